@@ -1,0 +1,58 @@
+"""The failures that Headrace expects. Each says what failed, where, and what to do.
+
+`exit_code` is what a command or a task exits with. These classes are stable.
+"""
+
+__all__ = [
+    "ChangedError",
+    "CheckFailedError",
+    "CorruptError",
+    "DeniedError",
+    "HeadraceError",
+    "InputError",
+    "NotFoundError",
+    "StoreError",
+    "UnreachableError",
+]
+
+
+class HeadraceError(Exception):
+    """Base of every expected failure. It is shown without a traceback."""
+
+    exit_code = 2
+
+
+class CheckFailedError(HeadraceError):
+    """A check ran and found problems."""
+
+    exit_code = 1
+
+
+class InputError(HeadraceError):
+    """An argument or a file is wrong, or past a stated limit."""
+
+
+class NotFoundError(InputError):
+    """A file, object or key does not exist."""
+
+
+class StoreError(HeadraceError):
+    """A disk, store or server failed."""
+
+    exit_code = 3
+
+
+class DeniedError(StoreError):
+    """A store or server refused access."""
+
+
+class UnreachableError(StoreError):
+    """A store or server did not answer, after retries."""
+
+
+class ChangedError(StoreError):
+    """What was being read was replaced midway."""
+
+
+class CorruptError(StoreError):
+    """The bytes received do not match the store's own checksum."""

@@ -1,0 +1,3 @@
+"""What several libraries read: format detection, compression and AnnData elements. Internal."""
+
+__all__: list[str] = []

@@ -1,0 +1,76 @@
+"""Reads a stream the same way whether or not it is compressed."""
+
+import io
+import lzma
+import zlib
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from headrace.errors import InputError
+from headrace.formats.detect import HEAD_BYTES, Kind, detect
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+__all__ = ["COMPRESSED", "decompressed"]
+
+COMPRESSED = frozenset({Kind.GZIP, Kind.BZIP2, Kind.XZ, Kind.ZSTD})
+
+
+def decompressed(stream: BinaryIO, name: str) -> io.BufferedReader:
+    """Returns the plain bytes of `stream`, which is read once, forwards, and left open.
+
+    Compression is recognised by content. Reading raises `InputError`, naming `name`, on damage.
+    """
+    head = stream.read(HEAD_BYTES)
+    rejoined = io.BufferedReader(_Rejoined(head, stream))
+    kind = detect(head)
+    if kind not in COMPRESSED:
+        return rejoined
+    return io.BufferedReader(_Checked(_decoder(kind, rejoined), f"{name} is {kind.value}"))
+
+
+def _decoder(kind: Kind, stream: io.BufferedReader) -> Any:
+    if kind is Kind.GZIP:
+        import gzip
+
+        return gzip.GzipFile(fileobj=stream)
+    if kind is Kind.BZIP2:
+        import bz2
+
+        return bz2.BZ2File(stream)
+    if kind is Kind.XZ:
+        return lzma.LZMAFile(stream)
+    import pyarrow
+
+    return pyarrow.CompressedInputStream(stream, "zstd")
+
+
+class _Rejoined(io.RawIOBase):
+    """The bytes taken for detection, then the rest."""
+
+    def __init__(self, head: bytes, rest: BinaryIO) -> None:
+        self._head = io.BytesIO(head)
+        self._rest: Callable[[Any], int] = rest.readinto  # type: ignore[attr-defined]
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._head.readinto(buffer) or self._rest(buffer)
+
+
+class _Checked(io.RawIOBase):
+    """Turns each decoder's own errors into one."""
+
+    def __init__(self, decoder: Any, what: str) -> None:
+        self._decoder = decoder
+        self._what = what
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return int(self._decoder.readinto(buffer))
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(f"{self._what} but is truncated or damaged: {error}") from error

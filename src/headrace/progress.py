@@ -1,0 +1,103 @@
+"""Progress on standard error: a bar on a terminal, an occasional line in a log. Internal."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from headrace.secrets import redact
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+__all__ = ["Advance", "human_bytes", "note", "printable", "progress"]
+
+Advance = Callable[[int], None]
+
+_BAR_AFTER_SECONDS = 0.5
+_LINE_EVERY_SECONDS = 15.0
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+
+# A terminal has room for one live bar; inner work stays quiet while outer work shows.
+_showing = threading.Lock()
+
+
+def human_bytes(size: float) -> str:
+    """Formats a size in decimal units: `1.5 GB`."""
+    for unit in ("B", "kB", "MB", "GB"):
+        if abs(size) < 999.95:
+            return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"
+
+
+def printable(text: str) -> str:
+    """Makes users' text safe to show: no secrets, terminal controls or lone surrogates."""
+    return redact(text).translate(_CONTROLS).encode(errors="backslashreplace").decode()
+
+
+def note(message: str) -> None:
+    """Writes one line to the log."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(what: str, total: int | None = None, unit: str = "bytes") -> Iterator[Advance]:
+    """Yields a thread-safe `advance(amount)`. Work that ends quickly shows nothing."""
+    done = 0
+    counting = threading.Lock()
+    finished = threading.Event()
+
+    def advance(amount: int) -> None:
+        nonlocal done
+        with counting:
+            done += amount
+
+    def amount() -> str:
+        parts = [done] if total is None else [done, total]
+        if unit == "bytes":
+            return " of ".join(map(human_bytes, parts))
+        return " of ".join(f"{part:,}" for part in parts) + f" {unit}"
+
+    def log() -> None:
+        started = time.monotonic()
+        while not finished.wait(_LINE_EVERY_SECONDS):
+            note(f"{what}: {amount()} after {time.monotonic() - started:.0f} s")
+
+    def draw() -> None:
+        if finished.wait(_BAR_AFTER_SECONDS):
+            return
+        with _bar() as bar:
+            task = bar.add_task(printable(what), total=total, amount=amount())
+            while not finished.wait(0.1):
+                bar.update(task, completed=done, amount=amount(), refresh=True)
+
+    if not _showing.acquire(blocking=False):
+        yield advance
+        return
+    watcher = threading.Thread(target=draw if sys.stderr.isatty() else log, daemon=True)
+    watcher.start()
+    try:
+        yield advance
+    finally:
+        finished.set()
+        watcher.join()
+        _showing.release()
+
+
+def _bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[amount]}"),
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+    )

@@ -1,0 +1,36 @@
+"""Settings that must hold before any cloud client loads, and fixtures shared by every package."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.update(
+    NO_GCE_CHECK="true",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_DEFAULT_REGION="us-east-1",
+)
+os.environ.pop("HEADRACE_IMAGE", None)
+
+# `make test` puts the servers that it installs here.
+_tools = Path(__file__).parents[1] / ".cache" / "tools" / "bin"
+os.environ["PATH"] += os.pathsep + str(_tools)
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+pytest_plugins = ["tests.support.stores", "tests.support.redis_servers"]
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of public test data that is not part of the project."""
+    folder = os.environ.get("HEADRACE_CORPUS")
+    if not folder:
+        pytest.skip("set HEADRACE_CORPUS to the folder of public test data")
+    return Path(folder)
