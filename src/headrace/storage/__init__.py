@@ -1,1 +1,49 @@
-"""Local paths, http(s), gs, s3 and minio behind one interface. Internal."""
+"""Local paths, http(s), gs, s3 and minio behind one interface. Internal.
+
+A location is a plain string. Failures are the classes of `headrace.errors`, and name the location
+as `display` gives it. Each store's client is imported when it is first used.
+"""
+
+from headrace.storage._api import (
+    Entry,
+    FolderKind,
+    RangedReader,
+    can_list,
+    check_destination,
+    display,
+    is_folder,
+    join,
+    list_folder,
+    local_copy,
+    local_path,
+    name_of,
+    open_ranged,
+    open_seekable,
+    open_stream,
+    publish_file,
+    publish_folder,
+    scratch,
+    stat,
+)
+
+__all__ = [
+    "Entry",
+    "FolderKind",
+    "RangedReader",
+    "can_list",
+    "check_destination",
+    "display",
+    "is_folder",
+    "join",
+    "list_folder",
+    "local_copy",
+    "local_path",
+    "name_of",
+    "open_ranged",
+    "open_seekable",
+    "open_stream",
+    "publish_file",
+    "publish_folder",
+    "scratch",
+    "stat",
+]

@@ -1,0 +1,27 @@
+"""Writes the artifacts that the shipped components have in common."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from headrace.executor import HTML, Artifact, Metrics
+
+if TYPE_CHECKING:
+    from headrace.reports import Report
+
+
+def write_json(artifact: Artifact, value: object) -> None:
+    """Writes a JSON artifact. It is serialised first, so a bad value leaves no file."""
+    Path(artifact.path).write_text(json.dumps(value, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def write_report(content: "Report", report: HTML, metrics: Metrics, numbers: Mapping[str, float]) -> None:
+    """Writes the page and the metrics, and prints the report: a failed task keeps only its log."""
+    from headrace.reports import render_html, render_text
+
+    Path(report.path).write_text(render_html(content), encoding="utf-8")
+    for name, number in numbers.items():
+        # A metric is a double wherever it goes.
+        metrics.log_metric(name, float(number))
+    print(render_text(content), flush=True)
