@@ -1,0 +1,1 @@
+"""CELLxGENE Explorer's CXG format."""

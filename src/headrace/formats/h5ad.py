@@ -1,0 +1,330 @@
+"""Reads single elements of an AnnData file: h5ad of any vintage, or zarr.
+
+    with open_anndata("cells.h5ad") as file:
+        names = file.index("obs")
+        graph = file.matrix("obsp/connectivities").read()
+        points = file.matrix("obsm/X_pca").read()
+
+Elements go by today's paths, wherever an old file keeps them. Only what is asked for is read, and neither
+anndata nor pandas is imported: they take longer to load than most of these reads take.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headrace import storage
+from headrace.errors import HeadraceError, InputError
+from headrace.formats.compression import COMPRESSED, decompressed
+from headrace.formats.detect import HEAD_BYTES, Kind, detect
+
+__all__ = ["AnnDataFile", "Column", "Matrix", "open_anndata"]
+
+# Where anndata before 0.7 kept things.
+_OLD_PATHS = {
+    "raw/X": "raw.X",
+    "raw/var": "raw.var",
+    "obsp/connectivities": "uns/neighbors/connectivities",
+    "obsp/distances": "uns/neighbors/distances",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """An annotation. Text is an object array of `str`; with `categories`, `values` are codes, -1 missing."""
+
+    values: NDArray[Any]
+    categories: NDArray[Any] | None = None
+    missing: NDArray[np.bool_] | None = None
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A numeric 2-D element that is still on disk. Its lines are columns if it is `csc`, and else rows.
+
+    Line `i` holds the stored values `offsets[i]` to `offsets[i + 1]`.
+    """
+
+    name: str
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    format: Literal["dense", "csr", "csc"]
+    offsets: NDArray[np.int64]
+    _values: Any
+    _indices: Any = None
+
+    def read(self, start: int = 0, stop: int | None = None) -> Any:
+        """Returns those lines as an ndarray, or as a SciPy `csr_array` or `csc_array` just as stored."""
+        stop = len(self.offsets) - 1 if stop is None else stop
+        with _reading(self.name):
+            if self.format == "dense":
+                return np.asarray(self._values[start:stop], self.dtype)
+            first, last = int(self.offsets[start]), int(self.offsets[stop])
+            values = np.asarray(self._values[first:last], self.dtype)
+            indices = self._indices[first:last]
+        from scipy import sparse
+
+        width = self.shape[self.format == "csr"]
+        # SciPy trusts indices, and writes outside its memory on a bad one.
+        if len(indices) and not (indices.min() >= 0 and indices.max() < width):
+            raise InputError(f"{self.name} is damaged: it has an index outside its shape {self.shape}")
+        narrow = np.int32 if max(width, last - first) < 2**31 else np.int64
+        offsets = (self.offsets[start : stop + 1] - first).astype(narrow)
+        lines = sparse.csr_array(
+            (values, indices.astype(narrow, copy=False), offsets), shape=(stop - start, width)
+        )
+        return lines if self.format == "csr" else lines.T
+
+
+class AnnDataFile:
+    """An open file. Every method raises `InputError`, naming the element, for one that it cannot read."""
+
+    def __init__(self, root: Any, name: str) -> None:
+        self._root = root
+        self.name = name
+
+    def has(self, path: str) -> bool:
+        """Says whether there is such an element."""
+        return self._find(path) is not None
+
+    def keys(self, path: str) -> list[str]:
+        """Lists a mapping such as `obsm`, `obsp`, `layers` or `uns/spatial`; an absent one is empty."""
+        node = self._find(path)
+        with self._reading(path):
+            names = set() if node is None else set(node.dtype.names or () if _is_array(node) else node.keys())
+        old = (new.partition("/") for new in _OLD_PATHS)
+        return sorted(names | {key for group, _, key in old if group == path and self.has(f"{path}/{key}")})
+
+    def is_frame(self, path: str) -> bool:
+        """Says whether an element, such as one under `obsm`, is a data frame."""
+        return "column-order" in getattr(self._find(path), "attrs", ())
+
+    def shape(self, path: str) -> tuple[int, ...]:
+        """Returns the shape of an array without reading it."""
+        with self._reading(path):
+            return tuple(self._node(path).shape)
+
+    def value(self, path: str) -> Any:
+        """Returns a small element, such as `uns/title`: a scalar, a list, or None for null or absent."""
+        node = self._find(path)
+        with self._reading(path):
+            if node is None or _attribute(node, "encoding-type") == "null":
+                return None
+            return _labels(self._column(node, None)).tolist()
+
+    def index_name(self, frame: str) -> str:
+        """Returns the name under which `obs`, `var` or `raw/var` stores its index."""
+        node = self._node(frame)
+        with self._reading(frame):
+            return str(node.dtype.names[0] if _is_array(node) else _text(node.attrs["_index"]))
+
+    def index(self, frame: str) -> NDArray[np.object_]:
+        """Returns a frame's row names as an object array of `str`. A missing name is empty."""
+        labels = _labels(self.column(frame, self.index_name(frame)))
+        return np.array(["" if label is None else str(label) for label in labels.tolist()], object)
+
+    def columns(self, frame: str) -> list[str]:
+        """Lists a frame's columns in order, without its index."""
+        node = self._node(frame)
+        with self._reading(frame):
+            names = node.dtype.names[1:] if _is_array(node) else node.attrs["column-order"]
+            return [_text(name) for name in names]
+
+    def column(self, frame: str, name: str) -> Column:
+        """Reads one column of a frame."""
+        node = self._node(frame)
+        with self._reading(f"{frame}/{name}"):
+            if not _is_array(node):
+                return self._column(node[name], node)
+            values = _decoded(node[name])
+            # Before 0.7 a column's labels were in uns, under one key for both frames.
+            labels = self._find(f"uns/{name}_categories")
+            if labels is not None and values.dtype.kind in "iu":
+                categories = np.atleast_1d(_decoded(labels[()]))
+                if ((values >= -1) & (values < len(categories))).all():
+                    return Column(values, categories)
+            return Column(values)
+
+    def matrix(self, path: str) -> Matrix:
+        """Opens `X`, `raw/X`, `layers/NAME`, `obsm/NAME` or `obsp/NAME`."""
+        node, name = self._node(path), f"{path} of {self.name}"
+        with self._reading(path):
+            if self.is_frame(path):
+                columns = [_labels(self.column(path, column)) for column in self.columns(path)]
+                node = np.column_stack(columns)
+            if _is_array(node):
+                if len(node.shape) != 2:
+                    raise InputError(f"{name} is not a matrix: its shape is {node.shape}")
+                offsets = np.arange(node.shape[0] + 1, dtype=np.int64) * node.shape[1]
+                return Matrix(name, node.shape, _numeric(node, name), "dense", offsets, node)
+            encoding = _attribute(node, "h5sparse_format") or _attribute(node, "encoding-type")
+            if encoding not in ("csr", "csc", "csr_matrix", "csc_matrix"):
+                raise InputError(f"{name} is not a matrix: it is stored as {encoding or 'a group'}")
+            rows, width = map(int, node.attrs["shape" if "shape" in node.attrs else "h5sparse_shape"])
+            values, indices = node["data"], node["indices"]
+            form: Literal["csr", "csc"] = "csr" if encoding.startswith("csr") else "csc"
+            offsets = _offsets(node["indptr"][()], values.shape[0])
+            if (
+                len(offsets) != (rows if form == "csr" else width) + 1
+                or offsets[0] != 0
+                or offsets[-1] > values.shape[0]
+                or (np.diff(offsets) < 0).any()
+                or indices.shape != values.shape
+            ):
+                raise InputError(f"{name} is damaged: its shape, indptr, indices and data do not agree")
+            return Matrix(name, (rows, width), _numeric(values, name), form, offsets, values, indices)
+
+    def _column(self, node: Any, frame: Any) -> Column:
+        if _is_array(node):
+            pointer = node.attrs.get("categories")
+            if pointer is None:
+                return Column(_decoded(node[()]))
+            # 0.7 points at the labels: by reference in HDF5, and by relative path in zarr.
+            return _categorical(node[()], _decoded(frame[pointer][()]))
+        encoding = _attribute(node, "encoding-type")
+        if encoding == "categorical":
+            return _categorical(node["codes"][()], _labels(self._column(node["categories"], None)))
+        if encoding in ("nullable-integer", "nullable-boolean", "nullable-string-array"):
+            missing = np.asarray(node["mask"][()], bool)
+            return Column(_decoded(node["values"][()]), missing=missing if missing.any() else None)
+        raise ValueError(f"it is stored as {encoding or 'a group'}, which is not a column")
+
+    def _find(self, path: str) -> Any:
+        with self._reading(path):
+            group, _, key = path.partition("/")
+            if group == "obsm" and key and _is_array(table := self._root.get(group)):
+                return table[key] if key in table.dtype.names else None
+            node = self._root.get(path)
+            return self._root.get(_OLD_PATHS[path]) if node is None and path in _OLD_PATHS else node
+
+    def _node(self, path: str) -> Any:
+        node = self._find(path)
+        if node is None:
+            group = path.rpartition("/")[0]
+            others = f" ({group} holds: {', '.join(self.keys(group)) or 'nothing'})" if group else ""
+            raise InputError(f"{self.name} has no {path}{others}")
+        return node
+
+    def _reading(self, path: str) -> Any:
+        return _reading(f"{path} of {self.name}")
+
+
+@contextmanager
+def open_anndata(location: str, *, name: str = "") -> Iterator[AnnDataFile]:
+    """Opens an h5ad file (gzipped or not), a zarr folder or a zipped one. Messages call it `name`."""
+    name = name or storage.display(location)
+    with ExitStack() as stack:
+        root = _open_root(stack.enter_context(storage.local_copy(location)), name, stack)
+        file = AnnDataFile(root, name)
+        if not (file.has("obs") and file.has("var")):
+            raise InputError(
+                f"{name} is not AnnData: it has no obs and var. "
+                "Read a 10x, loom, Seurat or MuData file with its own library, and save one AnnData from it"
+            )
+        yield file
+
+
+def _open_root(path: Path, name: str, stack: ExitStack) -> Any:
+    if path.is_dir():
+        if not any((path / marker).exists() for marker in ("zarr.json", ".zgroup")):
+            raise InputError(f"{name} is a folder, but not a zarr store: name the .h5ad file or .zarr folder")
+        return _open_zarr(path, name, stack)
+    with path.open("rb") as stream:
+        kind = detect(stream.read(HEAD_BYTES))
+        if kind in COMPRESSED:
+            # HDF5 is read by seeking, which a compressed stream cannot do.
+            stream.seek(0)
+            path = stack.enter_context(storage.scratch()) / "plain"
+            with path.open("w+b") as plain:
+                shutil.copyfileobj(decompressed(stream, name), plain)
+                plain.seek(0)
+                kind = detect(plain.read(HEAD_BYTES))
+    if kind is Kind.ZIP:
+        return _open_zarr(path, name, stack)
+    import h5py
+
+    if not h5py.is_hdf5(path):
+        raise InputError(f"{name} is not an h5ad file" + (f": it is {kind.value}" if kind else ""))
+    with suppress(ImportError):
+        # Importing it registers Zstd, Blosc and others with HDF5.
+        __import__("hdf5plugin")
+    with _reading(name):
+        return stack.enter_context(h5py.File(path, "r"))
+
+
+def _open_zarr(path: Path, name: str, stack: ExitStack) -> Any:
+    import zarr
+
+    with _reading(name):
+        store = path if path.is_dir() else stack.enter_context(zarr.storage.ZipStore(path, mode="r"))
+        # Consolidated metadata goes stale when an element is added later.
+        return zarr.open_group(store, mode="r", use_consolidated=False)
+
+
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (HeadraceError, MemoryError):
+        raise
+    except Exception as error:  # HDF5, zarr and each codec have classes of their own.
+        advice = ". Its compression needs `pip install hdf5plugin`" if "plugin" in str(error) else ""
+        raise InputError(f"{what} cannot be read: {error}{advice}") from error
+
+
+def _is_array(node: Any) -> bool:
+    return hasattr(node, "dtype")
+
+
+def _attribute(node: Any, key: str) -> str:
+    return _text(node.attrs.get(key, ""))
+
+
+def _text(value: Any) -> str:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def _decoded(stored: Any) -> NDArray[Any]:
+    values = np.asarray(stored)
+    if values.dtype.kind not in "OSUT":
+        return values.astype(values.dtype.newbyteorder("="), copy=False)
+    return np.array([_text(value) for value in values.ravel().tolist()], object).reshape(values.shape)
+
+
+def _categorical(codes: NDArray[Any], categories: NDArray[Any]) -> Column:
+    if codes.dtype.kind not in "iu" or ((codes < -1) | (codes >= len(categories))).any():
+        raise ValueError(f"it has codes outside its {len(categories)} categories")
+    return Column(codes, categories)
+
+
+def _labels(column: Column) -> NDArray[Any]:
+    """Returns each row's own value, with None for a missing one."""
+    if column.categories is not None:
+        return np.array([*column.categories.tolist(), None], object)[column.values]
+    if column.missing is not None:
+        return np.where(column.missing, np.array(None), column.values.astype(object))
+    return column.values
+
+
+def _numeric(node: Any, name: str) -> np.dtype[Any]:
+    dtype = np.dtype(node.dtype)
+    if dtype.kind not in "biuf":
+        raise InputError(f"{name} does not hold real numbers: its type is {dtype}")
+    # SciPy has no float16.
+    return np.promote_types(dtype, np.float32) if dtype.kind == "f" else dtype.newbyteorder("=")
+
+
+def _offsets(indptr: NDArray[Any], stored: int) -> NDArray[np.int64]:
+    offsets = indptr.astype(np.int64)
+    if indptr.dtype.itemsize == 4 and stored >= 2**31:
+        # A 32-bit indptr has wrapped round. No line is that long, so the steps are still right.
+        unwrapped = np.concatenate([offsets[:1], np.cumsum(np.diff(offsets) % 2**32)])
+        if unwrapped[-1] == stored:
+            return unwrapped
+    return offsets
