@@ -1,3 +1,44 @@
-"""Typed Kubeflow Pipelines components that run the same way on a cluster and on a laptop."""
+"""Typed Kubeflow Pipelines components that run the same way on a cluster and on a laptop.
+
+    from headrace import Dataset, Output, Source, component
+
+    @component(memory="1G")
+    def first_line(table: Source, line: Output[Dataset]) -> int: ...
+
+The names in `__all__` are stable.
+"""
+
+from headrace.authoring import Component, component
+from headrace.errors import HeadraceError
+from headrace.executor._annotations import Input, Output, Source
+from headrace.executor._artifacts import (
+    HTML,
+    Artifact,
+    ClassificationMetrics,
+    Dataset,
+    Markdown,
+    Metrics,
+    Model,
+    SlicedClassificationMetrics,
+)
+from headrace.secrets import Secret
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "HTML",
+    "Artifact",
+    "ClassificationMetrics",
+    "Component",
+    "Dataset",
+    "HeadraceError",
+    "Input",
+    "Markdown",
+    "Metrics",
+    "Model",
+    "Output",
+    "Secret",
+    "SlicedClassificationMetrics",
+    "Source",
+    "component",
+]

@@ -7,10 +7,12 @@ __all__ = [
     "ChangedError",
     "CheckFailedError",
     "CorruptError",
+    "DefinitionError",
     "DeniedError",
     "HeadraceError",
     "InputError",
     "NotFoundError",
+    "OutputError",
     "StoreError",
     "UnreachableError",
 ]
@@ -34,6 +36,16 @@ class InputError(HeadraceError):
 
 class NotFoundError(InputError):
     """A file, object or key does not exist."""
+
+
+class DefinitionError(InputError, TypeError):
+    """A function cannot be a component as it is written, or is called wrongly in a pipeline."""
+
+
+class OutputError(HeadraceError, ValueError):
+    """A component's function did not produce what it declared."""
+
+    exit_code = 4
 
 
 class StoreError(HeadraceError):

@@ -12,7 +12,7 @@ from headrace.secrets import redact
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-__all__ = ["Advance", "human_bytes", "note", "printable", "progress"]
+__all__ = ["Advance", "human_bytes", "note", "printable", "progress", "warn"]
 
 Advance = Callable[[int], None]
 
@@ -41,6 +41,11 @@ def printable(text: str) -> str:
 def note(message: str) -> None:
     """Writes one line to the log."""
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    """Logs a warning. Not through `warnings`, which ML code often silences for the whole process."""
+    note(f"warning: {message}")
 
 
 @contextmanager

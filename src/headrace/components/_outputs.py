@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from headrace.executor import HTML, Artifact, Metrics
+from headrace import HTML, Artifact, Metrics
 
 if TYPE_CHECKING:
     from headrace.reports import Report

@@ -1,5 +1,33 @@
 """One report model, shown in the terminal and as a self-contained HTML page. Internal."""
 
-from headrace.reports._model import Bars, Facts, Notes, Report, Scatter, Section, Status, Table
+from headrace.reports._html import render_html
+from headrace.reports._model import (
+    Bars,
+    Facts,
+    Graph,
+    Link,
+    Node,
+    Notes,
+    Report,
+    Scatter,
+    Section,
+    Status,
+    Table,
+)
+from headrace.reports._text import render_text
 
-__all__ = ["Bars", "Facts", "Notes", "Report", "Scatter", "Section", "Status", "Table"]
+__all__ = [
+    "Bars",
+    "Facts",
+    "Graph",
+    "Link",
+    "Node",
+    "Notes",
+    "Report",
+    "Scatter",
+    "Section",
+    "Status",
+    "Table",
+    "render_html",
+    "render_text",
+]

@@ -4,8 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from headrace.progress import printable
+
 Status = Literal["ok", "warning", "failed", "skipped"]
-Cell = str | int | float | None
+
+
+@dataclass(frozen=True)
+class Link:
+    """A file beside the page, by its relative path."""
+
+    text: str
+    path: str
+
+
+Cell = str | int | float | tuple[Link, ...] | None
+
+# Past this, a reader is better served by the JSON artifact.
+MAX_CELL_CHARACTERS = 600
 
 
 @dataclass(frozen=True)
@@ -55,7 +70,26 @@ class Scatter:
     colours: Mapping[str, str] = field(default_factory=dict)
 
 
-Section = Facts | Table | Notes | Bars | Scatter
+@dataclass(frozen=True)
+class Node:
+    """One box of a graph. `after` holds the positions of earlier nodes that lead to it."""
+
+    label: str
+    status: Status
+    detail: str
+    after: Sequence[int] = ()
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Boxes joined by arrows. Drawn on the page only."""
+
+    title: str
+    nodes: Sequence[Node]
+
+
+Section = Facts | Table | Notes | Bars | Scatter | Graph
 
 
 @dataclass(frozen=True)
@@ -66,3 +100,25 @@ class Report:
     status: Status
     verdict: str
     sections: Sequence[Section] = ()
+
+
+def text_of(cell: Cell) -> str:
+    """Returns a cell as it is shown."""
+    if cell is None:
+        return ""
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if 1000 <= abs(cell) < 1e15 else f"{cell:.4g}"
+    text = printable(", ".join(link.text for link in cell) if isinstance(cell, tuple) else str(cell))
+    return text if len(text) <= MAX_CELL_CHARACTERS else text[: MAX_CELL_CHARACTERS - 1] + "…"
+
+
+def numeric_columns(table: Table) -> list[bool]:
+    """Says which columns are aligned to the right."""
+    return [
+        all(isinstance(row[index], int | float | None) for row in table.rows[:1000])
+        for index in range(len(table.columns))
+    ]

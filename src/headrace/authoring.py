@@ -1,0 +1,84 @@
+"""`@component`: a plain typed function becomes a pipeline step."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any, overload
+
+from headrace.errors import DefinitionError
+from headrace.executor._signature import read_interface
+
+__all__ = ["Component", "component"]
+
+
+class Component:
+    """What `@component` returns. Calling it inside a `@dsl.pipeline` makes an ordinary kfp task.
+
+    Attributes:
+        python_func: The bare function.
+        name: Its name in a pipeline and on the command line, such as `sample-rows`.
+    """
+
+    def __init__(self, function: Callable[..., Any], settings: dict[str, Any]) -> None:
+        self._interface = read_interface(function, strict=True)
+        self._settings = settings
+        self.python_func = function
+        self.name = function.__name__.strip("_").replace("_", "-").lower()
+        functools.update_wrapper(self, function, updated=())
+
+    def __repr__(self) -> str:
+        return f"<component {self.name}>"
+
+    def __call__(self, *positional: Any, **arguments: Any) -> Any:
+        from headrace.compiler.tasks import Settings, make_task
+
+        if positional:
+            raise DefinitionError(f"{self._interface.name}() takes its inputs by name in a pipeline")
+        return make_task(self.name, self._interface, Settings(**self._settings), arguments)
+
+
+@overload
+def component(function: Callable[..., Any], /) -> Component: ...
+@overload
+def component(
+    *,
+    image: str | None = None,
+    cache: bool | None = None,
+    retries: int = 0,
+    cpu: str | float | None = None,
+    memory: str | None = None,
+) -> Callable[[Callable[..., Any]], Component]: ...
+def component(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    image: str | None = None,
+    cache: bool | None = None,
+    retries: int = 0,
+    cpu: str | float | None = None,
+    memory: str | None = None,
+) -> Component | Callable[[Callable[..., Any]], Component]:
+    """Makes a component of a typed function. The settings are defaults, which a task can override.
+
+    Args:
+        function: The function, where the decorator is used without parentheses.
+        image: An image that can import the function. By default, `--image` or `HEADRACE_IMAGE`.
+        cache: Whether the engine may reuse an earlier result. By default it may, unless the function
+            takes a `Source`: the engine's cache key does not cover what a URI points at.
+        retries: How often to run it again after a failure. Only for a function that is safe to rerun.
+        cpu: The request and limit, such as `"2"` or `"500m"`.
+        memory: The request and limit, such as `"1G"`.
+
+    Raises:
+        DefinitionError: An annotation, a default or a setting is not supported.
+    """
+    if isinstance(retries, bool) or not isinstance(retries, int) or retries < 0:
+        raise DefinitionError(f"retries: expected a count, got {retries!r}")
+    if cpu is not None and not re.fullmatch(r"[0-9]*\.?[0-9]+|[0-9]+m", str(cpu)):
+        raise DefinitionError(f'cpu: expected a quantity such as "2" or "500m", got {cpu!r}')
+    if memory is not None and not re.fullmatch(r"[0-9]+[KMGT]i?", str(memory)):
+        raise DefinitionError(f'memory: expected a quantity such as "1G" or "512Mi", got {memory!r}')
+    settings = {"image": image, "cache": cache, "retries": retries, "cpu": cpu and str(cpu), "memory": memory}
+    if function is None:
+        return lambda function: Component(function, settings)
+    return Component(function, settings)

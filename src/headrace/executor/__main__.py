@@ -1,0 +1,71 @@
+"""Runs one task of a KFP v2 pipeline.
+
+python3 -m headrace.executor --executor_input JSON --component MODULE:FUNCTION
+python3 -m headrace.executor --executor_input JSON --function_to_execute NAME [--component_module_path FILE]
+"""
+
+import json
+import sys
+
+from headrace.errors import InputError
+from headrace.executor import _loading
+from headrace.executor._executor import Executor, output_file_of, recording_failure
+from headrace.executor._failure import report_failure, terminable
+
+_FLAGS = ("--executor_input", "--component", "--function_to_execute", "--component_module_path")
+
+
+def _parse(arguments: list[str]) -> dict[str, str]:
+    """By hand, to spare each task the import of argparse. Like the stock one, it skips other flags."""
+    flags = {}
+    remaining = iter(arguments)
+    for argument in remaining:
+        flag, equals, value = argument.partition("=")
+        if flag in _FLAGS:
+            flags[flag.removeprefix("--")] = value if equals else next(remaining, "")
+    return flags
+
+
+def _run(flags: dict[str, str]) -> None:
+    if "executor_input" not in flags or ("component" in flags) == ("function_to_execute" in flags):
+        raise InputError("pass --executor_input, and one of --component and --function_to_execute")
+    try:
+        executor_input = json.loads(flags["executor_input"])
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"--executor_input is not JSON ({error}). Kubeflow does not escape a value that a pipeline "
+            "puts into an f-string, so pass values that may hold quotes, backslashes or line ends whole."
+        ) from None
+    with recording_failure(output_file_of(executor_input)), terminable():
+        if "component" in flags:
+            target = _loading.from_module(flags["component"])
+        else:
+            _log_like_stock()
+            name, path = flags["function_to_execute"], flags.get("component_module_path")
+            target = _loading.from_file(path, name) if path else _loading.from_config(name)
+    Executor(executor_input, target).execute()
+
+
+def _log_like_stock() -> None:
+    """Stock components count on `logging.info` being shown."""
+    import logging
+
+    logging.basicConfig(stream=sys.stdout, level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def _main() -> int:
+    if {"-h", "--help"} & set(sys.argv[1:]):
+        print(__doc__)
+        return 0
+    # A log is read while the task runs, and in order.
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    flags = _parse(sys.argv[1:])
+    try:
+        _run(flags)
+    except BaseException as error:
+        return report_failure(error, users_code=not flags.get("component", "").startswith("headrace."))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(_main())

@@ -1,0 +1,87 @@
+"""The annotations that say how an argument travels, and recognising kfp's without importing kfp."""
+
+import types
+import typing
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+from headrace.errors import DefinitionError
+
+
+# Markers are compared by name, so these and kfp's own are one to the executor.
+class InputAnnotation:
+    """Marks an artifact that the function reads."""
+
+
+class OutputAnnotation:
+    """Marks an artifact that the function writes."""
+
+
+class SourceAnnotation:
+    """Marks a location that is given as a URI or as an upstream artifact."""
+
+
+T = TypeVar("T")
+Input: TypeAlias = Annotated[T, InputAnnotation]
+Output: TypeAlias = Annotated[T, OutputAnnotation]
+Source: TypeAlias = Annotated[str, SourceAnnotation]
+
+_MARKERS = ("InputAnnotation", "OutputAnnotation", "SourceAnnotation", "EmbeddedAnnotation")
+
+# kfp still accepts these names of its first version in place of types.
+NAMED_TYPES: dict[str, type] = {
+    **dict.fromkeys(("str", "string", "text"), str),
+    **dict.fromkeys(("int", "integer"), int),
+    **dict.fromkeys(("float", "double"), float),
+    **dict.fromkeys(("bool", "boolean"), bool),
+    **dict.fromkeys(("dict", "jsonobject"), dict),
+    **dict.fromkeys(("list", "jsonarray"), list),
+}
+
+
+def resolve(annotation: Any, namespace: dict[str, Any], where: str) -> Any:
+    """Evaluates a postponed annotation."""
+    holder = types.SimpleNamespace(__annotations__={"value": annotation})
+    try:
+        return typing.get_type_hints(holder, namespace, include_extras=True)["value"]
+    except (NameError, AttributeError, SyntaxError, TypeError) as error:
+        if isinstance(annotation, str) and annotation.lower() in NAMED_TYPES:
+            return NAMED_TYPES[annotation.lower()]
+        raise DefinitionError(
+            f"{where}: the annotation {annotation} cannot be resolved ({error}). "
+            "Define or import its names at the top level of the module, above the function."
+        ) from None
+
+
+def is_union(annotation: Any) -> bool:
+    return typing.get_origin(annotation) in (typing.Union, types.UnionType)
+
+
+def unwrap(annotation: Any) -> tuple[Any, str, bool]:
+    """Returns the type inside aliases, `Annotated` and `| None`, its marker, and whether None is allowed."""
+    marker, nullable = "", False
+    while True:
+        arguments = typing.get_args(annotation)
+        if typing.get_origin(annotation) is Annotated:
+            names = [getattr(extra, "__name__", "") for extra in arguments[1:]]
+            marker = next((name.removesuffix("Annotation") for name in names if name in _MARKERS), marker)
+            annotation = arguments[0]
+        elif is_union(annotation) and type(None) in arguments:
+            rest = tuple(argument for argument in arguments if argument is not type(None))
+            annotation, nullable = typing.Union[rest], True  # noqa: UP007
+        elif type(annotation).__name__ == "TypeAliasType":
+            annotation = annotation.__value__
+        elif isinstance(annotation, typing.NewType):
+            annotation = annotation.__supertype__
+        else:
+            return annotation, marker, nullable
+
+
+def is_artifact(class_or_instance: Any) -> bool:
+    """Uses kfp's own test, so that its classes and custom ones pass."""
+    return hasattr(class_or_instance, "schema_title") and hasattr(class_or_instance, "schema_version")
+
+
+def kfp_name(class_or_instance: Any) -> str:
+    """Returns the class name of something that kfp defines, and "" for anything else."""
+    cls = class_or_instance if isinstance(class_or_instance, type) else type(class_or_instance)
+    return cls.__name__ if cls.__module__.startswith("kfp.") else ""

@@ -1,0 +1,89 @@
+"""Runs a component in this process, standing in for the engine."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from headrace.errors import InputError, NotFoundError
+from headrace.executor._annotations import is_artifact
+from headrace.executor._executor import Executor
+from headrace.executor._inputs import make_artifact, path_of
+from headrace.executor._json import Mismatch, to_json
+from headrace.executor._loading import suggestion
+from headrace.executor._signature import Interface, Port, interface_of
+from headrace.executor._text import from_text
+
+
+class Result(NamedTuple):
+    """What a component produced.
+
+    Attributes:
+        outputs: The returned values by name, as the next task would receive them.
+        artifacts: The output artifacts by name, each with its `path` and `metadata`.
+    """
+
+    outputs: dict[str, Any]
+    artifacts: dict[str, Any]
+
+
+def run_here(target: Any, inputs: Mapping[str, Any], paths: Mapping[str, Path], folder: Path) -> Result:
+    """Runs `target` through the executor. `paths` places each artifact; `folder` takes the other files."""
+    interface = interface_of(target)
+    files = {
+        name: folder / f"{name}.value" for name, port in interface.outputs.items() if port.role == "parameter"
+    }
+    executor_input = {
+        "inputs": _inputs(interface, inputs),
+        "outputs": {
+            "parameters": {name: {"outputFile": str(file)} for name, file in files.items()},
+            "artifacts": {name: {"artifacts": [{"uri": str(path)}]} for name, path in paths.items()},
+            "outputFile": str(folder / "executor_output.json"),
+        },
+    }
+    output_file = Executor(executor_input, target).execute()
+    document = json.loads(Path(output_file).read_text()) if output_file else {}
+    outputs = {}
+    for name, file in files.items():
+        port, value = interface.outputs[name], document.get("parameterValues", {}).get(name)
+        if value is None and file.exists():
+            value = from_text(file.read_text(encoding="utf-8"), port.value.kind, name)
+        outputs[name] = None if value is None else port.value.read(value, name)
+    artifacts = {
+        name: make_artifact(messages["artifacts"][0], interface.outputs[name].cls)
+        for name, messages in document.get("artifacts", {}).items()
+    }
+    return Result(outputs, artifacts)
+
+
+def _inputs(interface: Interface, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    values, artifacts = {}, {}
+    for name, value in inputs.items():
+        if name not in interface.inputs:
+            raise InputError(f"{interface.name} has no input {name}{suggestion(name, interface.inputs)}")
+        port = interface.inputs[name]
+        if value is None:
+            continue
+        if port.role in ("artifact", "artifacts") or is_artifact(value):
+            given = value if isinstance(value, list | tuple) else [value]
+            artifacts[name] = {"artifacts": [_artifact(port, one) for one in given]}
+            continue
+        try:
+            values[port.uri_name if port.role == "source" else name] = to_json(value, name)
+        except Mismatch as error:
+            raise InputError(str(error)) from None
+    return {"parameterValues": values, "artifacts": artifacts}
+
+
+def _artifact(port: Port, given: Any) -> dict[str, Any]:
+    if is_artifact(given):
+        return {
+            "name": given.name,
+            "uri": given.uri,
+            "customPath": path_of(given),
+            "metadata": given.metadata,
+        }
+    if not os.path.exists(given):
+        raise NotFoundError(f"{port.name}: {given} does not exist")
+    return {"uri": os.path.abspath(given)}

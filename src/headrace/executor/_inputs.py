@@ -1,0 +1,147 @@
+"""Turns an ExecutorInput into a function's arguments."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from headrace.errors import InputError
+from headrace.executor._artifacts import Artifact
+from headrace.executor._json import Mismatch, expected, whole_numbers
+from headrace.executor._signature import Interface, Port
+from headrace.secrets import Secret
+
+
+def section(message: Any, *keys: str) -> Mapping[str, Any]:
+    """Returns a nested object of a message. Engines leave out empty ones, and may use snake_case."""
+    for key in keys:
+        message = field(message, key) or {}
+        if not isinstance(message, Mapping):
+            raise InputError(f"the executor input is malformed: {'.'.join(keys)} is not an object")
+    return message  # type: ignore[no-any-return]
+
+
+def field(message: Mapping[str, Any], key: str) -> Any:
+    return message[key] if key in message else message.get(_snake_case(key))
+
+
+def _snake_case(key: str) -> str:
+    return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in key)
+
+
+def listed(artifacts: Mapping[str, Any], name: str) -> list[Mapping[str, Any]] | None:
+    """Returns the messages given for one artifact port, or None where it is absent."""
+    if artifacts.get(name) is None:
+        return None
+    messages = section(artifacts, name).get("artifacts") or []
+    if not isinstance(messages, list) or not all(isinstance(message, Mapping) for message in messages):
+        raise InputError(f"the executor input is malformed: {name} is not a list of artifacts")
+    return messages
+
+
+def make_artifact(message: Mapping[str, Any], cls: Any) -> Any:
+    """The annotation chooses the class, since Kubeflow does not say what an upstream artifact is."""
+    if cls.schema_title == Artifact.schema_title:
+        title = field(section(message, "type"), "schemaTitle")
+        kin = (sub for sub in cls.__subclasses__() if sub.__module__ == cls.__module__)
+        cls = next((sub for sub in kin if sub.schema_title == title), cls)
+    artifact = getattr(cls, "_from_executor_fields", cls)(
+        name=message.get("name", ""),
+        uri=message.get("uri", ""),
+        metadata=whole_numbers(dict(section(message, "metadata"))),
+    )
+    if custom_path := field(message, "customPath"):
+        artifact.custom_path = custom_path
+    return artifact
+
+
+def path_of(artifact: Any) -> str:
+    """A custom artifact class need not have a `path`."""
+    return os.fspath(getattr(artifact, "path", None) or Artifact(uri=artifact.uri).path)
+
+
+def bind_inputs(interface: Interface, executor_input: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the input arguments, or raises one `InputError` that names every wrong one."""
+    values = {
+        # The deprecated form wraps each value: {"intValue": "3"}.
+        name: int(value) if kind == "intValue" else value
+        for name, wrapped in section(executor_input, "inputs", "parameters").items()
+        for kind, value in wrapped.items()
+    } | dict(section(executor_input, "inputs", "parameterValues"))
+    artifacts = section(executor_input, "inputs", "artifacts")
+    arguments, problems = {}, []
+    for name, port in interface.inputs.items():
+        try:
+            arguments[name] = _argument(interface, port, values, listed(artifacts, name))
+        except Mismatch as problem:
+            problems.append(str(problem))
+    if problems:
+        raise InputError("; ".join(problems))
+    return arguments
+
+
+def _argument(
+    interface: Interface, port: Port, values: Mapping[str, Any], messages: list[Mapping[str, Any]] | None
+) -> Any:
+    value = values.get(port.name)
+    if messages and port.role not in ("source", "artifact", "artifacts"):
+        raise Mismatch(f"{port.name}: expected a value, got an artifact")
+    artifacts = [make_artifact(message, port.cls) for message in messages or ()]
+    if port.role == "embedded":
+        return _embedded(interface, port)
+    if port.role == "config":
+        return _config(port, value or {})
+    if port.role == "artifacts":
+        # An empty list may be left out altogether.
+        return artifacts if messages is not None or port.required else port.default
+    if len(artifacts) > 1:
+        raise Mismatch(f"{port.name}: expected one artifact, got {len(artifacts)}")
+
+    if port.role == "source":
+        uri = values.get(port.uri_name)
+        if artifacts and uri and uri != port.default:
+            raise Mismatch(f"{port.name}: given both as {port.uri_name} and as an artifact")
+        if artifacts:
+            return path_of(artifacts[0])
+        if uri not in (None, ""):
+            return port.value.read(uri, port.name)
+    elif port.role == "artifact":
+        if artifacts:
+            return path_of(artifacts[0]) if port.as_path else artifacts[0]
+    elif value is not None and not (value == "" and port.cls is Secret):
+        return _status(interface, port, value) if port.role == "status" else port.value.read(value, port.name)
+
+    if port.required:
+        raise Mismatch(f"{port.name}: required, but not given")
+    if interface.strict and port.role == "parameter" and port.default is not None:
+        # As if the engine had filled it in, which a cluster does.
+        return port.value.read(port.value.write(port.default, port.name), port.name)
+    return port.default
+
+
+def _status(interface: Interface, port: Port, value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        raise expected("a final status", value, port.name)
+    state, error = value.get("state"), section(value, "error")
+    return port.cls(
+        # Kubeflow's word for it. A stock component may already test for that word, so it keeps it.
+        state="SUCCEEDED" if state == "COMPLETE" and interface.strict else state,
+        pipeline_job_resource_name=field(value, "pipelineJobResourceName"),
+        pipeline_task_name=field(value, "pipelineTaskName"),
+        error_code=whole_numbers(error.get("code")),
+        error_message=error.get("message"),
+    )
+
+
+def _config(port: Port, value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        raise expected("a task config", value, port.name)
+    given = {_snake_case(key): item for key, item in value.items()}
+    return port.cls(**{name: whole_numbers(given.get(name)) for name in port.cls.__dataclass_fields__})
+
+
+def _embedded(interface: Interface, port: Port) -> Any:
+    module = interface.function.__globals__
+    path = module.get("__KFP_EMBEDDED_ASSET_FILE") or module.get("__KFP_EMBEDDED_ASSET_DIR")
+    if not path:
+        raise Mismatch(f"{port.name}: the component's source holds no embedded asset")
+    return make_artifact({"uri": path}, port.cls)

@@ -1,0 +1,29 @@
+"""A report as one page with no scripts and no outside resources."""
+
+from importlib.resources import files
+from urllib.parse import quote
+
+from headrace.reports import _drawings
+from headrace.reports._model import Report, numeric_columns, text_of
+
+_MAX_ROWS = 500
+_ROWS_IN_VIEW = 15
+
+
+def render_html(report: Report) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(
+        text=text_of, kind=lambda value: type(value).__name__, href=lambda path: "./" + quote(path)
+    )
+    page = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    return page.render(
+        report=report,
+        draw=_drawings,
+        numeric_columns=numeric_columns,
+        max_rows=_MAX_ROWS,
+        rows_in_view=_ROWS_IN_VIEW,
+    )
