@@ -1,0 +1,189 @@
+"""Files behind http:// and https://.
+
+requests supplies the settings that people expect (proxies, certificate bundles). They are worked out
+once for each origin, and its connection pool is then used directly, at a fraction of the cost a request.
+"""
+
+import functools
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote_to_bytes, urljoin
+
+import requests
+from requests.adapters import HTTPAdapter
+from requests.utils import select_proxy
+from urllib3 import BaseHTTPResponse
+from urllib3.exceptions import HTTPError
+from urllib3.util import parse_url
+
+from headrace.errors import InputError, StoreError
+from headrace.secrets import hide
+from headrace.storage._checksums import from_base64, google_digests
+from headrace.storage._locations import WEB, display
+from headrace.storage._model import Entry
+from headrace.storage._remote import CONNECTIONS, RemoteFile, abandon, discard
+from headrace.storage._retry import broken, refusal, timeout_seconds
+
+# Real chains have two or three links; more is a loop.
+MAX_REDIRECTS = 10
+_REDIRECTS = (301, 302, 303, 307, 308)
+# What stores answer to a signature that has run out.
+_EXPIRED = (400, 401, 403, 404, 410)
+
+
+@dataclass(frozen=True, slots=True)
+class _Address:
+    origin: str
+    path: str
+    login: str
+
+    @classmethod
+    def parse(cls, url: str) -> "_Address | None":
+        try:
+            parts = parse_url(url)
+        except ValueError:
+            return None
+        if parts.scheme not in WEB or not parts.host:
+            return None
+        port = "" if parts.port in (None, 443 if parts.scheme == "https" else 80) else f":{parts.port}"
+        return cls(f"{parts.scheme}://{parts.host}{port}", parts.request_uri, parts.auth or "")
+
+
+@functools.lru_cache(maxsize=32)
+def _route(origin: str) -> tuple[Any, str]:
+    """Returns the origin's pool, and what goes before the path: a plain proxy wants the whole URL."""
+    with requests.Session() as session:
+        settings: Any = session.merge_environment_settings(origin, {}, None, None, None)
+    adapter = HTTPAdapter(pool_maxsize=CONNECTIONS)
+    try:
+        request = requests.Request("GET", origin).prepare()
+        pool = adapter.get_connection_with_tls_context(request, settings["verify"], settings["proxies"])
+        adapter.cert_verify(pool, origin, settings["verify"], None)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(f"no connection to {origin} can be set up: {error}") from None
+    proxy = select_proxy(origin, settings["proxies"]) if origin.startswith("http:") else None
+    return pool, origin if proxy and not proxy.lower().startswith("socks") else ""
+
+
+# Two processes on one connection would read each other's replies.
+os.register_at_fork(after_in_child=_route.cache_clear)
+
+
+def _authorization(login: str, token: str) -> str:
+    import base64
+
+    if token := token.strip():
+        hide(token)
+        if not re.fullmatch(r"[ -~]+", token):
+            raise InputError("the token has a line break or a character outside ASCII: check the secret")
+        return f"Bearer {token}"
+    if login:
+        return "Basic " + base64.b64encode(unquote_to_bytes(login if ":" in login else f"{login}:")).decode()
+    return ""
+
+
+class HttpFile(RemoteFile):
+    """Follows redirects once, and again when the address that they led to stops working."""
+
+    def __init__(self, source: str | Entry, token: str) -> None:
+        super().__init__(source)
+        address = _Address.parse(self.location)
+        if address is None:
+            raise InputError(
+                f"{display(self.location)} is not a valid URL: check its host and port, and percent-encode "
+                "a password"
+            )
+        self._given = address
+        self._resolved: _Address | None = None
+        self._authorization = _authorization(address.login, token)
+        self._timeout = timeout_seconds()
+
+    def _get(self, byte_range: str) -> BaseHTTPResponse | None:
+        response = self._follow(byte_range)
+        if response.status not in (200, 206):
+            discard(response)
+            if response.status == 416:
+                return None
+            advice = "check the token or password" if self._authorization else "it may need a `token`"
+            if "?" in self._given.path:
+                advice += "; a signed URL may have expired"
+            raise refusal(self.location, response.status, response.headers, advice=advice)
+        encoding = response.headers.get("content-encoding", "").lower()
+        if re.search("gzip|deflate|compress|br|zstd", encoding):
+            abandon(response)
+            raise StoreError(
+                f"the server sent {display(self.location)} with Content-Encoding: {encoding}, though asked "
+                "not to, so the file's own bytes are unknown: download it and use the copy"
+            )
+        return response
+
+    def _follow(self, byte_range: str) -> BaseHTTPResponse:
+        resolved = self._resolved
+        address = resolved or self._given
+        restarts = 2
+        redirects = 0
+        while True:
+            response = self._send(address, byte_range, pinned=address is resolved)
+            if response.status in _REDIRECTS and "location" in response.headers:
+                discard(response)
+                address = self._redirected(address, response.headers["location"], redirects)
+                redirects += 1
+            elif response.status in _EXPIRED and address is not self._given and restarts:
+                discard(response)
+                address, restarts, redirects = self._given, restarts - 1, 0
+            else:
+                self._resolved = address if response.status in (200, 206) else None
+                return response
+
+    def _redirected(self, address: _Address, location: str, redirects: int) -> _Address:
+        if redirects == MAX_REDIRECTS:
+            raise StoreError(f"{display(self.location)} redirects in a loop: it may need a browser's login")
+        try:
+            # Headers are decoded as Latin-1, but servers write UTF-8.
+            text = location.encode("latin-1").decode(errors="surrogateescape")
+            target = _Address.parse(urljoin(address.origin + address.path, text))
+        except ValueError:
+            target = None
+        if target is None:
+            raise StoreError(f"{display(self.location)} redirects to something that is not an http(s) URL")
+        return target
+
+    def _send(self, address: _Address, byte_range: str, *, pinned: bool) -> BaseHTTPResponse:
+        headers = {"Accept": "*/*", "Accept-Encoding": "identity", "User-Agent": "headrace"}
+        if byte_range:
+            headers["Range"] = byte_range
+        # Only the address that gave the ETag knows it; one that redirects may have its own.
+        if pinned and self.version.startswith('"'):
+            headers["If-Match"] = self.version
+        if self._authorization and address.origin == self._given.origin:
+            headers["Authorization"] = self._authorization
+        pool, prefix = _route(address.origin)
+        self.count(requests=1)
+        try:
+            response: BaseHTTPResponse = pool.urlopen(
+                "GET",
+                prefix + address.path,
+                headers=headers,
+                timeout=self._timeout,
+                retries=False,
+                redirect=False,
+                assert_same_host=False,
+                preload_content=False,
+                decode_content=False,
+            )
+        except (HTTPError, OSError) as error:
+            raise broken(self.location, error) from None
+        return response
+
+    def _version_in(self, headers: Mapping[str, str]) -> str:
+        etag, modified = headers.get("etag", ""), headers.get("last-modified", "")
+        # Compare like with like, should a server send its ETag only now and then.
+        if self.version:
+            return modified if self.version.endswith(" GMT") else etag
+        return etag or (modified if modified.endswith(" GMT") else "")
+
+    def _digests_in(self, headers: Mapping[str, str], whole: bool) -> dict[str, str]:
+        return google_digests(headers) or (from_base64({"md5": headers.get("content-md5")}) if whole else {})

@@ -1,0 +1,101 @@
+"""Takes locations apart and puts them together, without touching a store."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from headrace.errors import InputError
+from headrace.secrets import mask
+
+WEB = ("http", "https")
+BUCKETS = ("gs", "s3", "minio")
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
+_QUERY = re.compile(r"[?#].*", re.DOTALL)
+_HOST_AND_PORT = re.compile(r"(\[[^]]*]|[^:]*)(:\d*)?")
+
+
+def _prefix(location: str) -> str:
+    found = _SCHEME.match(location) if "://" in location else None
+    return found[1].lower() if found else ""
+
+
+def scheme_of(location: str) -> str:
+    """Returns the store's scheme in lower case; it is empty for a local location."""
+    scheme = _prefix(location)
+    if scheme in ("", "file"):
+        return ""
+    if scheme not in WEB + BUCKETS:
+        raise InputError(
+            f"{display(location)} is on no known store: write a local path, or a URL that starts with "
+            "file://, gs://, s3://, minio://, http:// or https://"
+        )
+    return scheme
+
+
+def display(location: str) -> str:
+    """Returns the location without its password and query."""
+    scheme = _prefix(location)
+    if scheme in ("", "file"):
+        return mask(location)
+    rest = location[len(scheme) + 3 :]
+    authority = re.split("[/?#]", rest, maxsplit=1)[0]
+    # A password with an unescaped / or ? looks like a bad port.
+    malformed = not _HOST_AND_PORT.fullmatch(authority.rpartition("@")[2])
+    login = (rest if malformed else authority).rpartition("@")[0]
+    if login:
+        user, colon, _ = login.partition(":")
+        rest = (f"{user}:***" if colon else "***") + rest[len(login) :]
+    return mask(f"{scheme}://{rest if scheme in BUCKETS else _QUERY.sub('', rest)}")
+
+
+def local_name(location: str) -> str:
+    """Returns the file-system name of a local location."""
+    if not location or "\0" in location:
+        raise InputError(f"{location!r} is not a path or a URL")
+    if _prefix(location) != "file":
+        return os.path.expanduser(location) if location[0] == "~" else location
+    host, slash, path = location[len("file://") :].partition("/")
+    if host not in ("", "localhost") or not slash:
+        raise InputError(f"{display(location)} needs a third slash and an absolute path: file:///PATH")
+    return local_name(unquote(slash + path, errors="surrogateescape"))
+
+
+def local_path(location: str) -> Path | None:
+    """Returns the path of a local location, and None for a remote one."""
+    return None if scheme_of(location) else Path(local_name(location))
+
+
+def split_bucket(location: str) -> tuple[str, str]:
+    """Returns the bucket and the key, in which `#`, `?` and `%` are ordinary characters."""
+    bucket, _, key = location.partition("://")[2].partition("/")
+    if not re.fullmatch(r"\w[\w.-]*\w", bucket, re.ASCII):
+        raise InputError(f"{display(location)} names no bucket: write {_prefix(location)}://BUCKET/KEY")
+    if re.search("[\ud800-\udfff]", key):
+        raise InputError(f"{display(location)} is not valid Unicode, which a bucket's keys have to be")
+    return bucket, key
+
+
+def name_of(location: str) -> str:
+    """Returns the last part of a location, without a query."""
+    scheme = _prefix(location)
+    name = display(location).rstrip("/").rpartition("/")[2]
+    return unquote(name) if scheme in (*WEB, "file") else name
+
+
+def join(folder: str, path: str) -> str:
+    """Returns the location of `path`, a plain relative path, inside `folder`. A URL keeps its query."""
+    scheme = _prefix(folder)
+    query = ""
+    if scheme in WEB:
+        folder, mark, query = folder.partition("#")[0].partition("?")
+        query = mark + query
+    if scheme in (*WEB, "file"):
+        path = quote(path, errors="surrogateescape")
+    return f"{folder.removesuffix('/')}/{path}{query}"
+
+
+def can_list(location: str) -> bool:
+    """Says whether `list_folder` works here; over http(s) it does not."""
+    return scheme_of(location) not in WEB

@@ -1,0 +1,30 @@
+"""The values that storage hands out and takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One version of one file. Opening an entry reads that version or raises `ChangedError`.
+
+    `path` is relative to the listed folder, with `/`; from `stat` it is the file's name. `digests` holds
+    the store's own checksums of the stored bytes as lower-case hex: `crc32c`, `md5`, and `etag-md5`
+    for an S3 ETag that looks like an md5, where a match is evidence but a mismatch is not.
+    """
+
+    location: str
+    path: str
+    size: int
+    version: str = ""
+    digests: Mapping[str, str] = field(default_factory=dict)
+    link: bool = False
+
+
+@dataclass(frozen=True)
+class FolderKind:
+    """A kind of folder that we publish: what it is called, the file copied last, and all top-level names."""
+
+    name: str
+    marker: str
+    children: frozenset[str]

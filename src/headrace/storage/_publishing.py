@@ -1,0 +1,173 @@
+"""Makes finished files and folders appear at their destination.
+
+A folder is renamed into place where the file system can do that. Elsewhere it is written file by file:
+first a claim, then the contents, then the marker, and the claim is removed. The claim is what tells an
+interrupted attempt, which may be cleared away, from somebody's folder that has the same names in it.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from headrace.errors import ChangedError, InputError
+from headrace.progress import Advance, progress
+from headrace.storage._destinations import Bucket, Destination, Disk, copy_file, destination_at, renamed
+from headrace.storage._local import disk_error, walk
+from headrace.storage._model import FolderKind
+from headrace.storage._scratch import scratch
+from headrace.storage._transfer import in_parallel
+
+CLAIM = ".headrace-incomplete"
+# File browsers drop these into any folder that they show.
+_LITTER = frozenset({".DS_Store", "Thumbs.db"})
+
+
+def check_destination(destination: str, *, overwrite: bool, kind: FolderKind | None = None) -> None:
+    """Raises now what publishing a file, or a folder of `kind`, would raise after the long work.
+
+    What an interrupted attempt left needs no `overwrite`. A folder that is not of `kind` is never replaced.
+    """
+    place = destination_at(destination)
+    with _disk_errors(place):
+        if kind is None:
+            place.check_for_file()
+        taken = place.is_file() if kind is None else _holds_finished(place, kind)
+        if taken and not overwrite:
+            raise _exists(place)
+        if isinstance(place, Disk):
+            place.check_writable()
+
+
+def _exists(place: Destination) -> InputError:
+    return InputError(f"{place.shown} exists: pass --overwrite to replace it")
+
+
+def _holds_finished(place: Destination, kind: FolderKind) -> bool:
+    def not_ours(why: str) -> InputError:
+        return InputError(
+            f"{place.shown} is not {kind.name}, so it is not replaced: {why}. Choose another place, or "
+            "remove it yourself"
+        )
+
+    if place.is_file():
+        raise not_ours("it is a file")
+    known = kind.children | _LITTER | {kind.marker.partition("/")[0], CLAIM}
+    names = set()
+    for name in place.names():
+        if name not in known:
+            raise not_ours(f"it holds {name!r}")
+        names.add(name)
+    if not names - _LITTER:
+        return False
+    if place.has(kind.marker):
+        return True
+    if CLAIM not in names:
+        raise not_ours(f"it has no {kind.marker}")
+    return False
+
+
+@contextmanager
+def _disk_errors(place: Destination) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise disk_error(str(error.filename or place.location), error) from None
+
+
+def publish_file(file: Path, destination: str, *, overwrite: bool, move: bool = False) -> None:
+    """Makes a finished file appear at `destination` whole or not at all. With `move` it may be taken."""
+    check_destination(destination, overwrite=overwrite)
+    place = destination_at(destination)
+    with _disk_errors(place), progress(f"Writing {place.shown}", file.stat().st_size) as advance:
+        if isinstance(place, Bucket):
+            try:
+                place.store.upload(file, destination, replace=overwrite, advance=advance)
+            except FileExistsError:
+                raise _exists(place) from None
+            return
+        place.path.parent.mkdir(parents=True, exist_ok=True)
+        if move and renamed(file, place.path):
+            return
+        with scratch(place.path.parent) as beside:
+            copy_file(file, beside / "new", advance)
+            if not overwrite and place.is_file():
+                raise _exists(place)
+            if not renamed(beside / "new", place.path):
+                # Mounts without renames show a file only once it is closed.
+                copy_file(file, place.path, lambda _: None)
+
+
+def publish_folder(
+    folder: Path, destination: str, kind: FolderKind, *, overwrite: bool, move: bool = False
+) -> None:
+    """Makes a finished folder appear at `destination`, its marker last. With `move` it may be taken."""
+    check_destination(destination, overwrite=overwrite, kind=kind)
+    place = destination_at(destination)
+    folder = folder.resolve()
+    sizes = {entry.path: entry.size for entry in walk(str(folder))}
+    if kind.marker not in sizes:
+        raise InputError(f"{folder} is not {kind.name}: it has no {kind.marker}")
+    if isinstance(place, Disk) and (folder.is_relative_to(place.path) or place.path.is_relative_to(folder)):
+        raise InputError(f"{folder} cannot be published at {place.shown}, as one lies inside the other")
+    with _disk_errors(place), progress(f"Writing {place.shown}", sum(sizes.values())) as advance:
+        if not isinstance(place, Disk) or not _can_rename(place.path):
+            _write_in_place(folder, sizes, place, kind, advance)
+            return
+        with scratch(place.path.parent) as beside:
+            new = beside / "new"
+            if move and renamed(folder, new):
+                # A temporary folder is private; an output gets the usual permissions.
+                (beside / "usual").mkdir()
+                new.chmod((beside / "usual").stat().st_mode)
+            else:
+                _copy_files(folder, list(sizes), Disk(destination, new), advance)
+            check_destination(destination, overwrite=overwrite, kind=kind)
+            if not _swap(new, place.path, beside / "old"):
+                _write_in_place(new, sizes, place, kind, lambda _: None)
+
+
+def _can_rename(target: Path) -> bool:
+    """Tries a folder's rename beside the target, so that a mount without them is not written twice."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # A shell that stands in the folder would be left in the deleted one.
+    if os.path.ismount(target) or target == Path.cwd() or not os.access(target.parent, os.W_OK):
+        return False
+    with scratch(target.parent) as beside:
+        (beside / "a").mkdir()
+        (beside / "a" / "file").touch()
+        return renamed(beside / "a", beside / "b")
+
+
+def _swap(new: Path, target: Path, old: Path) -> bool:
+    try:
+        return (not target.exists() or renamed(target, old)) and renamed(new, target)
+    finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
+
+
+def _copy_files(folder: Path, paths: list[str], place: Destination, advance: Advance) -> None:
+    for inner, _, _ in os.walk(folder):
+        place.make_folder(os.path.relpath(inner, folder))
+    in_parallel(lambda path, step: place.put(folder / path, path, step), paths, advance)
+
+
+def _write_in_place(
+    folder: Path, sizes: dict[str, int], place: Destination, kind: FolderKind, advance: Advance
+) -> None:
+    place.make_folder("")
+    if not place.has(CLAIM):
+        with scratch() as space:
+            (space / CLAIM).touch()
+            place.put(space / CLAIM, CLAIM, advance)
+    place.remove(kind.marker)
+    place.clear(keep=CLAIM)
+    contents = {path: size for path, size in sizes.items() if path != kind.marker}
+    _copy_files(folder, list(contents), place, advance)
+    there = {entry.path: entry.size for entry in place.files()}
+    differing = (path for path, _ in there.items() ^ (contents | {CLAIM: 0}).items())
+    if any(path.rpartition("/")[2] not in _LITTER for path in differing):
+        raise ChangedError(f"something else wrote to {place.shown} meanwhile, so it is unfinished: run again")
+    place.put(folder / kind.marker, kind.marker, advance)
+    place.remove(CLAIM)

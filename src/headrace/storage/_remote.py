@@ -1,0 +1,130 @@
+"""One version of one remote file: every reply is checked against what the first one said."""
+
+import re
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from headrace.errors import NotFoundError, StoreError
+from headrace.storage._locations import display
+from headrace.storage._model import Entry
+from headrace.storage._retry import changed
+
+if TYPE_CHECKING:
+    from urllib3 import BaseHTTPResponse
+
+# More connections fetch no faster, and servers start to refuse them.
+CONNECTIONS = 16
+# Reading this much costs less than opening another connection.
+_WORTH_DRAINING = 16 * 1024
+
+
+@dataclass(slots=True)
+class Reply:
+    """A body that goes on from `position` in the file, up to `end` if that is known."""
+
+    response: "BaseHTTPResponse"
+    position: int
+    end: int | None
+
+
+def discard(response: "BaseHTTPResponse") -> None:
+    """Lets go of a reply, and keeps its connection if little of the body is left."""
+    left = response.length_remaining
+    if left is not None and left <= _WORTH_DRAINING:
+        response.drain_conn()
+    abandon(response)
+
+
+def abandon(response: "BaseHTTPResponse") -> None:
+    """Lets go of a reply without waiting for anything."""
+    response.close()
+    response.release_conn()
+
+
+class RemoteFile(ABC):
+    """What is known of the file. A store supplies the request, and reads its own headers."""
+
+    def __init__(self, source: str | Entry) -> None:
+        listed = source if isinstance(source, Entry) else None
+        self.location = source if isinstance(source, str) else source.location
+        self.size = listed.size if listed else None
+        self.version = listed.version if listed else ""
+        self.digests = dict(listed.digests) if listed else {}
+        self.ranged = True  # Whether `Range` is worth sending.
+        self.requests = self.bytes_read = 0
+        self._seen = listed is not None
+        self._counting = threading.Lock()
+
+    @abstractmethod
+    def _get(self, byte_range: str) -> "BaseHTTPResponse | None":
+        """Makes one attempt. Returns a reply of 200 or 206, or None for 416, and raises for the rest."""
+
+    @abstractmethod
+    def _version_in(self, headers: Mapping[str, str]) -> str:
+        """Returns the version that a reply names, if it names one."""
+
+    @abstractmethod
+    def _digests_in(self, headers: Mapping[str, str], whole: bool) -> dict[str, str]:
+        """Returns the checksums of the whole file that a reply holds."""
+
+    def count(self, *, requests: int = 0, bytes_read: int = 0) -> None:
+        with self._counting:
+            self.requests += requests
+            self.bytes_read += bytes_read
+
+    def request(self, start: int, end: int | None) -> Reply:
+        """Makes one attempt at a range. The reply may start earlier, and end earlier or later."""
+        whole = not self.ranged or (start == 0 and end is None)
+        try:
+            response = self._get("" if whole else f"bytes={start}-{'' if end is None else end - 1}")
+        except NotFoundError:
+            if self._seen:
+                raise changed(self.location) from None
+            raise
+        if response is None:
+            if whole:
+                raise self._garbled("refused a range where none was asked for")
+            if self.size:
+                raise changed(self.location)
+            # An empty file has no first byte.
+            return self.request(0, None)
+        if not whole and response.status == 206 and response.headers.get("content-range", "").endswith("/*"):
+            abandon(response)
+            self.ranged = False
+            return self.request(start, end)
+        try:
+            return self._accept(response, start, whole)
+        except BaseException:
+            abandon(response)
+            raise
+
+    def _accept(self, response: "BaseHTTPResponse", start: int, whole: bool) -> Reply:
+        first, size = 0, response.length_remaining
+        end = size
+        if response.status == 206:
+            found = re.fullmatch(r"bytes[ =](\d+)-(\d+)/(\d+)", response.headers.get("content-range", ""))
+            if not found:
+                raise self._garbled("sent a part without saying which")
+            first, end, size = int(found[1]), int(found[2]) + 1, int(found[3])
+        version = self._version_in(response.headers)
+        resized = size is not None and self.size is not None and size != self.size
+        if resized or (version and self.version and version != self.version):
+            raise changed(self.location)
+        if response.status == 206:
+            assert end is not None
+            assert size is not None
+            if not first <= start < end <= size or (response.length_remaining or 0) > end - first:
+                raise self._garbled("sent another range than the one asked for")
+        self._seen = True
+        self.size = self.size if size is None else size
+        self.version = self.version or version
+        self.digests = self._digests_in(response.headers, response.status == 200) | self.digests
+        return Reply(response, first, self.size if end is None else end)
+
+    def _garbled(self, what: str) -> StoreError:
+        return StoreError(
+            f"the server of {display(self.location)} {what}: download the file and use the copy"
+        )

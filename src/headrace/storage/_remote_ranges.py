@@ -1,0 +1,113 @@
+"""Ranged reads of a remote file, also where its server ignores `Range`."""
+
+import io
+import shutil
+import threading
+from typing import Any, BinaryIO, cast
+
+from headrace.storage._ranged import SMALLEST_BLOCK, RangedReader, Seekable
+from headrace.storage._remote import RemoteFile
+from headrace.storage._scratch import scratch
+from headrace.storage._stream import PIECE_BYTES, RemoteStream
+
+
+class RemoteRanges(RangedReader):
+    """Without ranges, reads take turns on one forward stream, which starts again to go back."""
+
+    def __init__(self, file: RemoteFile, first: int) -> None:
+        self._file = file
+        self._turn = threading.Lock()
+        self._forward: RemoteStream | None = None
+        opening = RemoteStream(file, first=max(first, 1))
+        try:
+            self.head = opening.read(first)
+            self.ranged = opening.ranged or file.size == 0
+            if not self.ranged:
+                self._forward = opening
+                file.ranged = False
+        finally:
+            if self._forward is None:
+                opening.close()
+        self.size = file.size
+
+    @property
+    def requests(self) -> int:
+        return self._file.requests
+
+    @property
+    def bytes_read(self) -> int:
+        return self._file.bytes_read
+
+    def read(self, offset: int, length: int) -> bytes:
+        end = offset + length if self.size is None else min(offset + length, self.size)
+        known = self.head[offset:end]
+        offset += len(known)
+        if offset >= end:
+            return known
+        if self.ranged:
+            with RemoteStream(self._file, offset, end) as stream:
+                return known + stream.read()
+        with self._turn:
+            self._forward = self._forward_from(offset)
+            return known + self._forward.read(end - offset)
+
+    def stream(self, offset: int) -> BinaryIO:
+        known = self.head[offset:]
+        offset += len(known)
+        if self.size is not None and offset >= self.size:
+            return io.BytesIO(known)
+        if self.ranged:
+            rest = RemoteStream(self._file, offset, before=self.head if offset == len(self.head) else b"")
+        else:
+            with self._turn:
+                rest = self._forward_from(offset)
+        return cast(BinaryIO, _Prefixed(known, rest) if known else rest)
+
+    def _forward_from(self, offset: int) -> RemoteStream:
+        stream, self._forward = self._forward, None
+        if stream is not None and stream.tell() > offset:
+            stream.close()
+            stream = None
+        stream = stream or RemoteStream(self._file)
+        stream.skip_to(offset)
+        return stream
+
+    def close(self) -> None:
+        if self._forward is not None:
+            self._forward.close()
+
+
+class _Prefixed(io.RawIOBase):
+    """Bytes that are here already, then a stream."""
+
+    def __init__(self, known: bytes, rest: RemoteStream) -> None:
+        self._known = io.BytesIO(known)
+        self._rest = rest
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        known = self._known.read(size)
+        return known + self._rest.read(-1 if size is None or size < 0 else size - len(known))
+
+    def readinto(self, buffer: Any, /) -> int:
+        view = memoryview(buffer).cast("B")
+        count = self._known.readinto(view)
+        return count + self._rest.readinto(view[count:])
+
+    def close(self) -> None:
+        self._rest.close()
+        super().close()
+
+
+def seekable(file: RemoteFile) -> BinaryIO:
+    """Opens a file for random access. Without ranges, that takes a download."""
+    reader = RemoteRanges(file, SMALLEST_BLOCK)
+    if reader.ranged and reader.size is not None:
+        return io.BufferedReader(Seekable(reader, reader.size))
+    with reader, reader.stream(0) as stream, scratch() as folder:
+        with open(folder / "copy", "wb") as copy:
+            shutil.copyfileobj(stream, copy, PIECE_BYTES)
+        # An open file outlives its name.
+        return open(folder / "copy", "rb")

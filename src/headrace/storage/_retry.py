@@ -1,0 +1,170 @@
+"""How long a store is waited for, and when a failed request is made again."""
+
+import math
+import os
+import random
+import time
+from collections.abc import Callable, Mapping
+from time import sleep
+from typing import TypeVar
+
+from headrace.errors import (
+    ChangedError,
+    DeniedError,
+    HeadraceError,
+    InputError,
+    NotFoundError,
+    StoreError,
+    UnreachableError,
+)
+from headrace.progress import note
+from headrace.storage._locations import display
+
+T = TypeVar("T")
+
+# Enough to ride out a restart or a burst of 503s, with pauses that add up to half of `retry_seconds`.
+MAX_ATTEMPTS = 8
+# A transfer that moved this much since its last failure is alive, and gets its attempts back.
+PROGRESS_BYTES = 64 * 1024
+_PASSING_STATUSES = frozenset({408, 429, *range(500, 600)}) - {501, 505}
+_WORTH_A_NOTE_SECONDS = 2
+
+
+def timeout_seconds() -> float:
+    """How long a connection may stay silent."""
+    return _seconds("HEADRACE_TIMEOUT_SECONDS", 20)
+
+
+def retry_seconds() -> float:
+    """How long failures in a row are put up with."""
+    return _seconds("HEADRACE_RETRY_SECONDS", 60)
+
+
+def _seconds(variable: str, default: float) -> float:
+    try:
+        seconds = float(os.environ.get(variable) or default)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 86400:
+        raise InputError(
+            f"{variable} is {os.environ[variable]!r}: set it to seconds, above 0 and up to a day"
+        )
+    return seconds
+
+
+class TransientError(Exception):
+    """A failure that may pass. It never leaves this package, and its text never holds a URL."""
+
+    def __init__(self, cause: str, retry_after: float = 0) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+
+
+class Attempts:
+    """Counts the failures in a row of one piece of work."""
+
+    def __init__(self, location: str) -> None:
+        self._location = location
+        self._failures = self._moved = 0
+        self._spent = 0.0
+
+    def moved(self, amount: int) -> None:
+        """Records bytes that got through."""
+        self._moved += amount
+        if self._moved >= PROGRESS_BYTES:
+            self._failures = self._moved = 0
+            self._spent = 0.0
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Calls `work` until it raises no `TransientError`, or raises `UnreachableError`."""
+        while True:
+            started = time.monotonic()
+            try:
+                return work()
+            except TransientError as error:
+                failure = error
+            self._pause(failure, time.monotonic() - started)
+
+    def _pause(self, failure: TransientError, took: float) -> None:
+        limit = retry_seconds()
+        self._failures += 1
+        self._spent += min(took, timeout_seconds())
+        pause = limit * 2.0 ** (self._failures - MAX_ATTEMPTS - 1) * random.uniform(0.5, 1)
+        pause = max(pause, failure.retry_after)
+        where = display(self._location)
+        # A second's grace lets `Retry-After: 60` through.
+        if failure.retry_after and self._spent + failure.retry_after > limit + 1:
+            raise UnreachableError(
+                f"{where} is unavailable: {failure} and asks for a pause of {failure.retry_after:.0f} s. "
+                "Try again later, or raise HEADRACE_RETRY_SECONDS"
+            )
+        if self._failures >= MAX_ATTEMPTS or (not failure.retry_after and self._spent + pause > limit):
+            raise UnreachableError(
+                f"{where} is unreachable: {failure} (attempt {self._failures}). "
+                "Check the address and the network, or try again later"
+            )
+        if pause >= _WORTH_A_NOTE_SECONDS:
+            note(f"{where}: {failure}; trying again in {pause:.0f} s")
+        sleep(pause)
+        self._spent += pause
+
+
+def retried(location: str, work: Callable[[], T]) -> T:
+    """Calls `work` with attempts of its own."""
+    return Attempts(location).run(work)
+
+
+def changed(location: str) -> ChangedError:
+    return ChangedError(
+        f"{display(location)} was changed or removed during the run: run again when nothing writes to it"
+    )
+
+
+def refusal(
+    location: str, status: int, headers: Mapping[str, str], *, advice: str, detail: str = ""
+) -> HeadraceError | TransientError:
+    """Returns the error that an HTTP status stands for. `advice` says how to gain access."""
+    where = display(location)
+    answer = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
+    if status in _PASSING_STATUSES:
+        return TransientError(f"the server answered {answer}", _retry_after(headers.get("retry-after", "")))
+    if status in (404, 410):
+        return NotFoundError(f"{where} does not exist" + (f" ({detail})" if detail else ""))
+    if status in (401, 403):
+        return DeniedError(f"access to {where} was denied ({answer}): {advice}")
+    if status == 412:
+        return changed(location)
+    return StoreError(f"the request for {where} was refused ({answer})")
+
+
+def _retry_after(value: str) -> float:
+    from email.utils import mktime_tz, parsedate_tz
+
+    if value.strip().isdecimal():
+        return float(value)
+    date = parsedate_tz(value)
+    return max(0, mktime_tz(date) - time.time()) if date else 0
+
+
+def broken(location: str, error: BaseException) -> HeadraceError | TransientError:
+    """Words a client's network error anew, since its own text may hold a signed URL."""
+    import socket
+    import ssl
+
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return StoreError(
+                f"the TLS certificate of {display(location)} is not trusted ({cause.verify_message}): name "
+                "your authority's certificate in REQUESTS_CA_BUNDLE, or AWS_CA_BUNDLE for S3"
+            )
+        if isinstance(cause, ssl.SSLError):
+            return TransientError(f"TLS failed ({cause.reason})")
+        if isinstance(cause, socket.gaierror):
+            return TransientError("the host's name could not be resolved")
+        if isinstance(cause, TimeoutError):
+            return TransientError(f"no answer came within {timeout_seconds():g} s")
+        if isinstance(cause, ConnectionRefusedError):
+            return TransientError("the connection was refused")
+        cause = cause.__cause__ or cause.__context__
+    return TransientError("the connection broke")

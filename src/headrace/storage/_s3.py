@@ -1,0 +1,281 @@
+"""Amazon S3 and the stores that speak its protocol, through boto3."""
+
+import base64
+import functools
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from urllib3 import BaseHTTPResponse
+from urllib3.exceptions import HTTPError
+
+from headrace.errors import (
+    ChangedError,
+    CorruptError,
+    DeniedError,
+    HeadraceError,
+    InputError,
+    NotFoundError,
+    StoreError,
+)
+from headrace.progress import Advance
+from headrace.secrets import redact
+from headrace.storage._buckets import ObjectStore
+from headrace.storage._checksums import ALGORITHMS, from_base64
+from headrace.storage._locations import display, name_of, split_bucket
+from headrace.storage._model import Entry
+from headrace.storage._remote import CONNECTIONS, RemoteFile
+from headrace.storage._retry import TransientError, broken, refusal, retried, timeout_seconds
+
+try:
+    import boto3
+    from botocore import UNSIGNED
+    from botocore import exceptions as boto_errors
+    from botocore.config import Config
+except ImportError:
+    raise InputError("s3:// and minio:// need boto3: pip install 'headrace[s3]'") from None
+
+# A part is held in memory, once for each transfer. S3 takes 10,000 parts, so huge files get larger ones.
+PART_BYTES = 16 * 1024 * 1024
+_MOST_PARTS = 10_000
+_PASSING_CODES = ("RequestTimeout", "SlowDown", "InternalError", "ConditionalRequestConflict")
+_DENYING_CODES = ("ExpiredToken", "InvalidToken", "TokenRefreshRequired")
+_ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+
+
+def connect_to(scheme: str) -> ObjectStore:
+    endpoint = next(filter(None, map(os.environ.get, _ENDPOINTS)), None)
+    if scheme == "minio" and not endpoint:
+        raise InputError("minio:// needs the store's address: set AWS_ENDPOINT_URL, such as http://HOST:9000")
+    settings = frozenset(item for item in os.environ.items() if item[0].startswith("AWS_"))
+    return _connect(scheme, endpoint, timeout_seconds(), settings)
+
+
+@functools.lru_cache(maxsize=4)
+def _connect(scheme: str, endpoint: str | None, timeout: float, settings: object) -> ObjectStore:
+    """Makes a client. `settings` is there so that another environment gets another one."""
+    try:
+        session = boto3.Session()
+        signed = session.get_credentials() is not None
+        config = Config(
+            connect_timeout=timeout,
+            read_timeout=timeout,
+            max_pool_connections=CONNECTIONS,
+            # Retries and checksums are ours. Some compatible stores refuse the checksums that boto3 adds.
+            retries={"mode": "standard", "total_max_attempts": 1},
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+            s3={"addressing_style": "path"} if scheme == "minio" else None,
+            # Public buckets need no login.
+            signature_version=None if signed else UNSIGNED,
+        )
+        client = session.client("s3", endpoint_url=endpoint, config=config)
+    except (boto_errors.BotoCoreError, ValueError) as error:
+        raise InputError(f"the AWS settings are not usable: {redact(str(error))}") from None
+    client.meta.events.register("before-call.s3.GetObject", _ask_for_checksums)
+    if signed:
+        return S3(scheme, client, "check the AWS credentials, and their rights to list, read and write here")
+    return S3(
+        scheme, client, "no AWS credentials were found; set AWS_PROFILE, or the two access key variables"
+    )
+
+
+# Two processes on one connection would read each other's replies.
+os.register_at_fork(after_in_child=_connect.cache_clear)
+
+
+def _ask_for_checksums(params: dict[str, Any], **_: object) -> None:
+    # Given ChecksumMode, boto3 would hash the body too, and lose count at a resumed read.
+    if "Range" not in params["headers"]:
+        params["headers"]["x-amz-checksum-mode"] = "ENABLED"
+
+
+class _PastTheEndError(Exception):
+    """The range starts where the object has ended."""
+
+
+class S3(ObjectStore):
+    def __init__(self, scheme: str, client: Any, advice: str) -> None:
+        self._scheme = scheme
+        self._client = client
+        self._advice = advice
+
+    @contextmanager
+    def _errors(self, location: str) -> Iterator[None]:
+        try:
+            yield
+        except boto_errors.ClientError as error:
+            raise self._refusal(location, error.response) from None
+        except (boto_errors.ConnectionError, boto_errors.HTTPClientError, HTTPError) as error:
+            raise broken(location, error) from None
+        except boto_errors.IncompleteReadError:
+            raise TransientError("the reply ended early") from None
+        except boto_errors.ParamValidationError as error:
+            raise InputError(f"{display(location)} is not a valid location: {error}") from None
+        except boto_errors.BotoCoreError as error:
+            raise StoreError(f"the request for {display(location)} failed: {redact(str(error))}") from None
+
+    def _refusal(self, location: str, response: dict[str, Any]) -> Exception:
+        status = response["ResponseMetadata"]["HTTPStatusCode"]
+        headers = response["ResponseMetadata"].get("HTTPHeaders", {})
+        code = str(response.get("Error", {}).get("Code") or "")
+        if status == 416:
+            return _PastTheEndError()
+        if code == "BadDigest":
+            return CorruptError(f"{display(location)} was damaged on its way and not stored: run again")
+        if code in _DENYING_CODES:
+            return DeniedError(
+                f"access to {display(location)} was denied ({code}): renew the AWS credentials"
+            )
+        if code in _PASSING_CODES and status < 500:
+            return TransientError(f"the store answered {code}")
+        detail = {"NoSuchKey": "", "NoSuchBucket": "there is no such bucket"}.get(code, code)
+        return refusal(
+            location, status, headers, advice=self._advice, detail="" if code.isdigit() else detail
+        )
+
+    def _call(self, operation: str, location: str, **arguments: Any) -> Any:
+        bucket, key = split_bucket(location)
+        with self._errors(location):
+            return getattr(self._client, operation)(Bucket=bucket, Key=key, **arguments)
+
+    def file(self, source: str | Entry) -> RemoteFile:
+        return _S3File(source, self)
+
+    def get(self, location: str, etag: str, byte_range: str) -> BaseHTTPResponse | None:
+        conditions = {name: value for name, value in (("IfMatch", etag), ("Range", byte_range)) if value}
+        try:
+            body = self._call("get_object", location, **conditions)["Body"]
+        except _PastTheEndError:
+            return None
+        # The urllib3 reply under boto3's wrapper, which all stores' bodies are read from in one way.
+        response: BaseHTTPResponse = body._raw_stream
+        return response
+
+    def _head(self, location: str) -> Entry:
+        reply = self._call("head_object", location)
+        return _entry(location, name_of(location), reply["ContentLength"], reply.get("ETag", ""))
+
+    def _page(self, location: str, token: str, most: int) -> tuple[list[Entry], str]:
+        bucket, prefix = split_bucket(location)
+        continued = {"ContinuationToken": token} if token else {}
+        with self._errors(location):
+            reply = self._client.list_objects_v2(Bucket=bucket, Prefix=prefix, MaxKeys=most, **continued)
+        if reply.get("IsTruncated") and not reply.get("NextContinuationToken"):
+            raise StoreError(f"the store cut the listing of {display(location)} short, with no way to go on")
+        root = f"{self._scheme}://{bucket}/"
+        entries = [
+            _entry(root + item["Key"], item["Key"][len(prefix) :], item["Size"], item.get("ETag", ""))
+            for item in reply.get("Contents", ())
+        ]
+        return entries, reply["NextContinuationToken"] if reply.get("IsTruncated") else ""
+
+    def _delete(self, location: str) -> None:
+        self._call("delete_object", location)
+
+    def upload(self, file: Path, location: str, *, replace: bool, advance: Advance) -> None:
+        size = file.stat().st_size
+        condition = {} if replace else {"IfNoneMatch": "*"}
+        if size > PART_BYTES:
+            self._upload_parts(file, location, max(PART_BYTES, -(-size // _MOST_PARTS)), condition, advance)
+            return
+        data = file.read_bytes()
+        self._commit(
+            location, _md5(data).hex(), lambda: self._send("put_object", location, data, **condition)
+        )
+        advance(size)
+
+    def _send(self, operation: str, location: str, data: bytes, **arguments: Any) -> Any:
+        # Told the checksum, the store refuses damaged bytes.
+        checksum = base64.b64encode(_md5(data)).decode()
+        return retried(
+            location,
+            lambda: self._call(operation, location, Body=BytesIO(data), ContentMD5=checksum, **arguments),
+        )
+
+    def _upload_parts(
+        self, file: Path, location: str, part_bytes: int, condition: dict[str, str], advance: Advance
+    ) -> None:
+        upload = retried(location, lambda: self._call("create_multipart_upload", location))["UploadId"]
+        parts: list[dict[str, Any]] = []
+        digests = b""
+
+        def complete() -> None:
+            whole = {"MultipartUpload": {"Parts": parts}, **condition}
+            self._call("complete_multipart_upload", location, UploadId=upload, **whole)
+
+        try:
+            with file.open("rb") as stream:
+                while data := stream.read(part_bytes):
+                    number = len(parts) + 1
+                    reply = self._send("upload_part", location, data, UploadId=upload, PartNumber=number)
+                    parts.append({"PartNumber": number, "ETag": reply["ETag"]})
+                    digests += _md5(data)
+                    advance(len(data))
+            self._commit(location, f"{_md5(digests).hex()}-{len(parts)}", lambda: retried(location, complete))
+        except BaseException:
+            # Parts left behind are invisible, and billed.
+            with suppress(HeadraceError, TransientError):
+                self._call("abort_multipart_upload", location, UploadId=upload)
+            raise
+
+    def _commit(self, location: str, etag: str, last_step: Callable[[], object]) -> None:
+        try:
+            last_step()
+        except (ChangedError, NotFoundError) as error:
+            # An attempt whose reply was lost may have stored it.
+            with suppress(NotFoundError):
+                if self.describe(location).version == f'"{etag}"':
+                    return
+            raise (FileExistsError() if isinstance(error, ChangedError) else error) from None
+
+
+def _md5(data: bytes) -> bytes:
+    return hashlib.md5(data, usedforsecurity=False).digest()
+
+
+def _quoted(etag: str) -> str:
+    return '"' + etag.strip('"') + '"' if etag else ""
+
+
+def _md5_in(etag: str) -> str:
+    return etag.strip('"').lower() if re.fullmatch(r'"?[0-9a-fA-F]{32}"?', etag) else ""
+
+
+def _entry(location: str, path: str, size: int, etag: str) -> Entry:
+    md5 = _md5_in(etag)
+    return Entry(location, path, size, _quoted(etag), {"etag-md5": md5} if md5 else {})
+
+
+class _S3File(RemoteFile):
+    def __init__(self, source: str | Entry, store: S3) -> None:
+        super().__init__(source)
+        self._store = store
+
+    def _get(self, byte_range: str) -> BaseHTTPResponse | None:
+        self.count(requests=1)
+        return self._store.get(self.location, self.version, byte_range)
+
+    def _version_in(self, headers: Mapping[str, str]) -> str:
+        return _quoted(headers.get("etag", ""))
+
+    def _digests_in(self, headers: Mapping[str, str], whole: bool) -> dict[str, str]:
+        etag = headers.get("etag", "")
+        digests = {}
+        # A checksum of an upload in parts is one of the parts' checksums, unless it says otherwise.
+        scope = headers.get("x-amz-checksum-type", "COMPOSITE" if "-" in etag else "FULL_OBJECT")
+        if whole and scope == "FULL_OBJECT":
+            digests = from_base64({name: headers.get(f"x-amz-checksum-{name}") for name in ALGORITHMS})
+        # Unlike a listing, a reply shows the cases in which the ETag is no md5.
+        opaque = (
+            headers.get("x-amz-server-side-encryption", "AES256") != "AES256"
+            or "x-amz-server-side-encryption-customer-algorithm" in headers
+            or headers.get("x-amz-storage-class") == "EXPRESS_ONEZONE"
+        )
+        md5 = "" if opaque else _md5_in(etag)
+        return digests | ({"md5": md5} if md5 else {})
