@@ -59,6 +59,11 @@ class Matrix:
     _values: Any
     _indices: Any = None
 
+    @property
+    def chunk_rows(self) -> int:
+        """The rows of a dense matrix that are compressed together."""
+        return int((getattr(self._values, "chunks", None) or (1,))[0])
+
     def read(self, start: int = 0, stop: int | None = None) -> Any:
         """Returns those lines as an ndarray, or as a SciPy `csr_array` or `csc_array` just as stored."""
         stop = len(self.offsets) - 1 if stop is None else stop

@@ -1,0 +1,78 @@
+"""The extract-cxg component."""
+
+from typing import Literal, NamedTuple
+
+from headrace import HTML, Artifact, Dataset, Metrics, Output, Source, component
+
+from ._outputs import write_json, write_report
+
+__all__ = ["Extracted", "extract_cxg"]
+
+
+class Extracted(NamedTuple):
+    n_obs: int
+    n_var: int
+
+
+@component(cache=False, retries=2, cpu="2", memory="4G")
+def extract_cxg(
+    cxg: Source,
+    data: Output[Dataset],
+    schema: Output[Artifact],
+    report: Output[HTML],
+    metrics: Output[Metrics],
+    format: Literal["h5ad", "parquet", "fbs"] = "h5ad",
+    genes: list[str] | None = None,
+    where: list[str] | None = None,
+) -> Extracted:
+    """Writes all of a CXG, or some of its genes and cells, as h5ad, Parquet or FlatBuffers.
+
+    Args:
+        cxg: A CXG of any version and layout.
+        data: The extract, one file.
+        schema: Explorer's schema document for the selection, as JSON.
+        report: What was selected and written.
+        metrics: Cells, genes and bytes.
+        format: `h5ad`; `parquet`, with a row for each cell and a column for each gene; or `fbs`, the cells'
+            annotations and any named `genes` as the matrix that cellxgene's client decodes.
+        genes: Gene names, in the order wanted. The default is every gene.
+        where: `COLUMN=VALUE` conditions on the cells. Values of one column are alternatives, and different
+            columns must all match. The default is every cell.
+
+    Returns:
+        n_obs: The number of cells selected.
+        n_var: The number of genes selected.
+
+    Example:
+        headrace extract-cxg pbmc.cxg --genes CD4,CD8A --where cell_type=B,tissue=lung --data b.h5ad
+    """
+    from headrace import storage
+    from headrace.cxg import extract_cxg as extract
+    from headrace.cxg._names import listing
+    from headrace.cxg._selection import parse_where
+    from headrace.progress import human_bytes
+    from headrace.reports import Facts, Report, Table
+
+    conditions = parse_where(where or ())
+    # A pipeline has no other way to leave a list unset than to leave it empty.
+    result = extract(cxg, data.path, format=format, genes=genes or None, where=conditions, overwrite=True)
+    write_json(schema, result.schema)
+    data.metadata["format"] = format
+    cells, all_genes = result.source_shape
+    verdict = f"Extracted {result.n_obs:,} of {cells:,} cells and {result.n_var:,} of {all_genes:,} genes."
+    facts = {
+        "Source": storage.display(cxg),
+        "Cells": "; ".join(f"{name} in {listing(values)}" for name, values in conditions.items()) or "all",
+        "Genes": listing(genes) if genes else "all",
+        "Written": f"{format}, {human_bytes(result.num_bytes)}",
+    }
+    changes = [(change.kind, change.element, change.detail) for change in result.changes]
+    content = Report(
+        "extract-cxg",
+        "ok" if result.n_obs else "warning",
+        verdict if result.n_obs else "No cell meets every condition, so the extract is empty.",
+        [Facts("The extract", facts), Table("Changes", ("Change", "Element", "Detail"), changes)],
+    )
+    extracted = Extracted(result.n_obs, result.n_var)
+    write_report(content, report, metrics, extracted._asdict() | {"num_bytes": result.num_bytes})
+    return extracted

@@ -1,0 +1,81 @@
+"""A matrix as lines (its rows, or its columns) that are read a band at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+# Stored values in one band. It sets an export's memory: a band is in flight in a few forms at once.
+BAND = 2 << 20
+
+
+@dataclass(frozen=True)
+class Lines:
+    """`read(start, stop)` returns a `csr_array` with a row for each line.
+
+    `offsets` is the running count of stored values, in 64 bits. It only sizes bands, so an estimate will do.
+    """
+
+    offsets: NDArray[np.int64]
+    width: int
+    read: Callable[[int, int], Any]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def bands(self, size: int = 0, *, step: int = 1, most: int = 0) -> Iterator[tuple[int, int]]:
+        """Yields spans of about `size` values and at most `most` lines, cut at multiples of `step`."""
+        start, size, most = 0, size or BAND, most or BAND
+        while start < len(self):
+            fitting = int(np.searchsorted(self.offsets, self.offsets[start] + size, "right")) - 1 - start
+            whole = fitting == len(self) - start <= most
+            stop = len(self) if whole else min(len(self), start + max(1, min(fitting, most) // step) * step)
+            yield start, stop
+            start = stop
+
+    def tile_height(self, tallest: int) -> int:
+        """Returns the most lines, halving from `tallest`, for which every row of tiles is a fair band."""
+        height = tallest
+        while height > 1 and np.diff(self.offsets[::height], append=self.offsets[-1]).max() > 2 * BAND:
+            height //= 2
+        return min(height, len(self))
+
+
+def even_lines(count: int, width: int, line_size: int, read: Callable[[int, int], Any]) -> Lines:
+    """Returns lines that all hold about `line_size` values."""
+    return Lines(np.arange(count + 1, dtype=np.int64) * line_size, width, read)
+
+
+def from_dense(values: NDArray[Any]) -> Any:
+    """Returns a `csr_array`, several times sooner than SciPy's own conversion."""
+    present = values != 0
+    counts = np.count_nonzero(present, axis=1)
+    places = np.flatnonzero(present)
+    row_starts = np.arange(len(values)) * values.shape[1]
+    indices = (places - np.repeat(row_starts, counts)).astype(np.int32)
+    offsets = np.append(0, np.cumsum(counts)).astype(np.int32)
+    return sparse.csr_array((values.ravel()[places], indices, offsets), shape=values.shape)
+
+
+def line_numbers(start: int, band: Any) -> NDArray[np.uint32]:
+    """Returns the line of each stored value of a band that begins at line `start`."""
+    return np.repeat(np.arange(start, start + band.shape[0], dtype=np.uint32), np.diff(band.indptr))
+
+
+def unsigned(indices: NDArray[Any]) -> NDArray[np.uint32]:
+    """Returns indices as a CXG stores them, without a copy where it can."""
+    return indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
+
+
+def regroup(values: NDArray[Any], indices: NDArray[Any], lengths: NDArray[Any], width: int) -> Any:
+    """Reorders runs of entries that lie in row-major order of `lengths` into column-major order.
+
+    Returns a `csr_array` with one row a run. SciPy copies each run whole, which is far quicker than a sort.
+    """
+    offsets = np.zeros(lengths.size + 1, np.int32 if len(values) < 2**31 else np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    runs = sparse.csr_array((values, indices, offsets), shape=(lengths.size, width))
+    return runs[np.arange(lengths.size, dtype=np.int32).reshape(lengths.shape).T.ravel()]
