@@ -1,0 +1,183 @@
+"""verify-dataset beside rhash, bagit and Hugging Face `datasets`: `python -m benchmarks.datasets [PART]...`.
+
+The parts are `large`, `small`, `rows` and `scale`. Every figure is the wall time of a whole process with
+the files in the page cache: the median of several rounds, in which the sides take turns. Every side checks
+SHA-256 digests that `hashlib` made, and a side that does not pass stops the benchmark. `load_dataset`
+compares no checksums; it starts each round with an empty cache of its own, and its counts must equal ours.
+Two cores' SHA-256 rate is that of two threads hashing memory.
+
+rhash comes from the system (`apt install rhash`, `brew install rhash`). The other peers are installed into
+an environment under `.cache/`. The inputs take up to 5 GB of scratch space.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from benchmarks.harness import HEADRACE, medians, run_process, seconds, show
+from headrace import storage
+from tests.datasets.peers import OFFLINE, peer_python
+
+MIB = 1 << 20
+LOAD = """
+import datasets, json, sys
+for folder, rows in json.loads(sys.argv[2]).items():
+    loaded = datasets.load_dataset(folder, cache_dir=sys.argv[1])
+    assert {name: len(split) for name, split in loaded.items()} == rows
+"""
+
+
+def make_bag(bag, files, size):
+    """Writes random files as a bag's payload, and a checksum list of the payload beside the bag."""
+    random, lines = np.random.default_rng(0), []
+    for number in range(files):
+        path = bag / "data" / f"{number // 1000:03}" / f"{number:06}.bin"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        digest, block = hashlib.sha256(), random.bytes(min(size, 64 * MIB))
+        with path.open("wb") as file:
+            for start in range(0, size, len(block)):
+                file.write(block[: size - start])
+                digest.update(block[: size - start])
+        lines.append((digest.hexdigest(), path.relative_to(bag / "data")))
+    (bag / "bagit.txt").write_text("BagIt-Version: 0.97\nTag-File-Character-Encoding: UTF-8\n")
+    (bag / "manifest-sha256.txt").write_text("".join(f"{digest}  data/{path}\n" for digest, path in lines))
+    bag.with_suffix(".sha256").write_text("".join(f"{digest}  {path}\n" for digest, path in lines))
+    os.sync()
+    return bag
+
+
+def verify(bag):
+    return run_process([HEADRACE, "verify-dataset", bag / "data", "--manifest", bag.with_suffix(".sha256")])
+
+
+def against_peers(bag):
+    """Returns the seconds of verify-dataset, of bagit with two processes, and of rhash."""
+    bagit = [peer_python(), "-m", "bagit", "--validate", "--quiet", "--processes", "2", bag]
+    rhash = ["rhash", "--sha256", "--skip-ok", "--check", bag.with_suffix(".sha256")]
+    measures = [lambda: verify(bag).seconds, lambda: run_process(bagit).seconds]
+    if not shutil.which("rhash"):
+        print("rhash is missing, so its targets are left out: apt install rhash, or brew install rhash")
+        return *medians(*measures, repeats=5), None
+    return medians(*measures, lambda: run_process(rhash, cwd=bag / "data").seconds, repeats=5)
+
+
+def two_core_rate():
+    block = os.urandom(MIB)
+
+    def hash_memory(_):
+        digest = hashlib.sha256()
+        for _ in range(512):
+            digest.update(block)
+
+    with ThreadPoolExecutor(2) as pool:
+        (taken,) = medians(lambda: seconds(lambda: list(pool.map(hash_memory, range(2)))))
+    return 1024 * MIB / taken
+
+
+def large(folder):
+    ours, bagit, rhash = against_peers(make_bag(folder / "large", 8, 256 * MIB))
+    name = "8 files of 256 MiB"
+    show(f"{name}: speed against bagit --processes 2", bagit / ours, at_least=1, detail=times(ours, bagit))
+    if rhash:
+        show(f"{name}: speed against rhash", rhash / ours, at_least=1, detail=times(ours, rhash))
+    rate, limit = 8 * 256 * MIB / ours, two_core_rate()
+    detail = f"{rate / 1e9:.2f} of {limit / 1e9:.2f} GB/s"
+    show(f"{name}: share of two cores' SHA-256 rate", 100 * rate / limit, "%", at_least=65, detail=detail)
+
+
+def small(folder):
+    ours, bagit, rhash = against_peers(make_bag(folder / "small", 20_000, 8192))
+    name = "20,000 files of 8 KiB"
+    if rhash:
+        show(f"{name}: time against rhash", ours / rhash, at_most=2, detail=times(ours, rhash))
+    show(f"{name}: speed against bagit --processes 2", bagit / ours, at_least=4, detail=times(ours, bagit))
+
+
+def make_tables(folder):
+    """Writes about 67 MB in each format, and returns the rows of each format's splits."""
+    import pandas as pd
+
+    random = np.random.default_rng(0)
+    letters = np.array(list("etaoinshrdlucmfwyp"))
+    words = np.array(["".join(random.choice(letters, random.integers(2, 10))) for _ in range(20_000)])
+    words[:400] = np.char.add(words[:400], ",")
+    words[400:410] = 'a"b'
+    words[410:420] = "a\nb"
+    texts = [" ".join(row) for row in words[random.integers(len(words), size=(340_000, 28))].tolist()]
+    table = pd.DataFrame({"id": range(len(texts)), "text": texts, "score": random.random(len(texts))})
+    writers = {
+        "csv": (310_000, lambda part, path: part.to_csv(path, index=False)),
+        "jsonl": (290_000, lambda part, path: part.to_json(path, orient="records", lines=True)),
+        "parquet": (340_000, lambda part, path: part.to_parquet(path)),
+    }
+    counts = {}
+    for format, (total, write) in writers.items():
+        (folder / format).mkdir(parents=True)
+        quarter = total // 4
+        for number, name in enumerate(("train-0", "train-1", "train-2", "test")):
+            write(table[number * quarter : (number + 1) * quarter], folder / format / f"{name}.{format}")
+        counts[format] = {"train": 3 * quarter, "test": quarter}
+    return counts
+
+
+def rows(folder):
+    """One process a side reads all three formats. Each format's splits are named in our manifest."""
+    data = folder / "tables"
+    counts = make_tables(data)
+    files = [
+        {
+            "path": path.relative_to(data).as_posix(),
+            "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
+            "split": f"{path.parent.name}_{path.stem.partition('-')[0]}",
+        }
+        for path in sorted(data.glob("*/*"))
+    ]
+    splits = {f"{format}_{name}": count for format in counts for name, count in counts[format].items()}
+    size = sum(path.stat().st_size for path in data.glob("*/*"))
+    (folder / "manifest.json").write_text(json.dumps({"format_version": 1, "files": files, "splits": splits}))
+    command = [HEADRACE, "verify-dataset", data, "--manifest", folder / "manifest.json"]
+    subprocess.run([*command, "--findings", folder / "findings.json"], check=True, capture_output=True)
+    assert json.loads((folder / "findings.json").read_text())["splits"] == splits
+    wanted = json.dumps({str(data / format): counts[format] for format in counts})
+
+    def load():
+        with storage.scratch() as cache:
+            environment = os.environ | OFFLINE | {"HF_HOME": str(cache)}
+            return run_process([peer_python(), "-c", LOAD, cache, wanted], env=environment).seconds
+
+    ours, theirs = medians(lambda: run_process(command).seconds, load)
+    name = f"{size / 1e6:.0f} MB of csv, jsonl and Parquet: speed against load_dataset"
+    show(name, theirs / ours, at_least=3, detail=times(ours, theirs))
+
+
+def scale(folder):
+    """Linear time is shown as the time a unit, against that of an input a quarter the size."""
+    for name, quarter, whole in (
+        ("200,000 files", (50_000, 1024), (200_000, 1024)),
+        ("One 5 GB file", (1, 1_250_000_000), (1, 5_000_000_000)),
+    ):
+        runs = []
+        for shape in (quarter, whole):
+            bag = make_bag(folder / "scale", *shape)
+            runs.append(sorted((verify(bag) for _ in range(3)), key=lambda usage: usage.seconds)[1])
+            shutil.rmtree(bag)
+        growth, detail = runs[1].seconds / (4 * runs[0].seconds), times(runs[1].seconds, runs[0].seconds)
+        show(f"{name}: time a unit, against a quarter the size", growth, at_most=1.25, detail=detail)
+        show(f"{name}: peak memory", runs[1].peak_mb, " MB", at_most=500)
+
+
+def times(ours, theirs):
+    return f"{ours:.2f} s against {theirs:.2f} s"
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (large, small, rows, scale)}
+    for chosen in sys.argv[1:] or parts:
+        with storage.scratch() as scratch:
+            parts[chosen](scratch)

@@ -1,0 +1,29 @@
+"""The locate-file component."""
+
+from headrace import Artifact, Input, Source, component
+
+__all__ = ["locate_file"]
+
+
+@component(cache=False, retries=0, cpu="0.5", memory="1G")
+def locate_file(dataset: Source, path: str, findings: Input[Artifact], optional: bool = False) -> str:
+    """Returns the location of a verified file or folder inside a dataset.
+
+    It refuses a path that leaves the dataset, a verification that did not pass, any file that was not
+    compared by digest, and any file that has changed since.
+
+    Args:
+        dataset: The dataset that was verified.
+        path: A file or a folder inside it, or . for all of it. A single file is returned itself.
+        findings: The findings of verify-dataset or merge-shards.
+        optional: Return empty text for an empty path.
+
+    Returns:
+        Output: The location, to pass to a later step.
+    """
+    from headrace.datasets._documents import read_findings
+    from headrace.datasets._locate import locate
+
+    if optional and not path:
+        return ""
+    return locate(dataset, path, read_findings(findings.path), by_name=optional)

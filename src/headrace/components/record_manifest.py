@@ -1,0 +1,87 @@
+"""The record-manifest component."""
+
+from typing import Literal, NamedTuple
+
+from headrace import HTML, Artifact, Metrics, Output, Source, component
+
+from ._outputs import write_report
+
+__all__ = ["Recorded", "record_manifest"]
+
+
+class Recorded(NamedTuple):
+    digest: str
+    files: int
+
+
+@component(cache=False, retries=2, cpu="2", memory="2G")
+def record_manifest(
+    dataset: Source,
+    manifest: Output[Artifact],
+    checksums: Output[Artifact],
+    report: Output[HTML],
+    metrics: Output[Metrics],
+    include: list[str] | None = None,
+    exclude: list[str] | None = None,
+    count_rows: bool = True,
+    format: Literal["auto", "csv", "tsv", "json", "text", "parquet", "arrow"] = "auto",
+    workers: int | None = None,
+) -> Recorded:
+    """Records every file's size, digests and rows, for verify-dataset to check later.
+
+    Kept as manifest.json at the top of the dataset, the manifest is found without being named.
+
+    Args:
+        dataset: A folder, a prefix or a single file.
+        manifest: The manifest, as JSON.
+        checksums: The same files as a list for sha256sum -c.
+        report: What was recorded, as a page.
+        metrics: The numbers of files, bytes and rows.
+        include: Record only the files that match one of these globs.
+        exclude: Leave out the files that match one of these globs.
+        count_rows: Record splits and their rows. On by default.
+        format: The format of the data files, where their names do not give it.
+        workers: Files to read at once. By default, one a core on a disk and 16 from a store.
+
+    Returns:
+        digest: Identifies the recorded files. verify-dataset gives the same for the same content.
+        files: How many files were recorded.
+
+    Example:
+        headrace record-manifest data/ --manifest data/manifest.json
+    """
+    from headrace import datasets, storage
+    from headrace.datasets._findings import counted
+    from headrace.progress import human_bytes
+    from headrace.reports import Facts, Notes, Report, Table
+
+    from ._verify_dataset_report import findings_table
+
+    recording = datasets.record_manifest(
+        dataset,
+        manifest.path,
+        checksums=checksums.path,
+        include=include or (),
+        exclude=exclude or (),
+        count_rows=count_rows,
+        format=format,
+        workers=workers,
+        # An earlier attempt of this task may have written them.
+        overwrite=True,
+    )
+    content = Report(
+        "Dataset manifest",
+        "warning" if recording.warnings else "ok",
+        f"Recorded {counted(recording.files, 'file')}, {human_bytes(recording.num_bytes)}.",
+        [
+            Facts("Dataset", {"Location": storage.display(dataset), "Digest": recording.digest}),
+            Table("Splits", ("Split", "Rows"), list(recording.splits.items())),
+            findings_table("Warnings", recording.warnings),
+            Notes("Left out, as manifests or litter", recording.left_out),
+        ],
+    )
+    rows = sum(filter(None, recording.splits.values()))
+    write_report(
+        content, report, metrics, {"files": recording.files, "num_bytes": recording.num_bytes, "rows": rows}
+    )
+    return Recorded(recording.digest, recording.files)

@@ -1,0 +1,133 @@
+"""The steps of a verification that the engine fans out: plan, one task a shard, merge."""
+
+from typing import Literal
+
+from headrace import HTML, Artifact, Input, Metrics, Output, Source, component
+
+from .verify_dataset import Verified
+
+__all__ = ["merge_shards", "plan_shards", "verify_shard"]
+
+
+@component(cache=False, retries=2, cpu="1", memory="2G")
+def plan_shards(
+    dataset: Source,
+    plan: Output[Artifact],
+    manifest: Source | None = None,
+    shards: int = 8,
+    mode: Literal["all_checks", "basic_checks", "no_checks"] = "all_checks",
+    config: str = "",
+    include: list[str] | None = None,
+    exclude: list[str] | None = None,
+    count_rows: bool = True,
+    format: Literal["auto", "csv", "tsv", "json", "text", "parquet", "arrow"] = "auto",
+    algorithm: Literal["auto", "blake2b", "blake2s", "sha3_256", "sha3_512"] = "auto",
+    store_checksums: bool = False,
+    key_columns: list[str] | None = None,
+    leakage_columns: list[str] | None = None,
+) -> list[int]:
+    """Lists a dataset once and divides its files among shards of about the same size.
+
+    The plan pins each file's version, so a file that is replaced later fails its shard.
+
+    Args:
+        dataset: A folder, a prefix or a single file.
+        plan: The listing, the manifest and the options, for verify-shard and merge-shards.
+        manifest: The manifest. By default it is looked for at the top of the dataset.
+        shards: How many tasks to use, at most 100. There are never more shards than files.
+        mode: What to compare. basic_checks leaves out digests, and no_checks skips everything.
+        config: The Hugging Face config to check, where there are several.
+        include: Check only the files that match one of these globs.
+        exclude: Leave out the files that match one of these globs.
+        count_rows: Count the rows of each split. On by default.
+        format: The format of the data files, where their names do not give it.
+        algorithm: The algorithm of a checksum list, where the length of its digests misleads.
+        store_checksums: Compare the checksums that GCS or S3 holds, instead of downloading.
+        key_columns: Columns whose values together may not repeat within a split.
+        leakage_columns: Columns whose values together may not be in two splits.
+
+    Returns:
+        Output: The shards' numbers, for ParallelFor.
+    """
+    from pathlib import Path
+
+    from headrace.datasets._options import Options
+    from headrace.datasets._shards import write_plan
+
+    options = Options(
+        mode=mode,
+        config=config,
+        include=include or (),
+        exclude=exclude or (),
+        count_rows=count_rows,
+        format=format,
+        algorithm=algorithm,
+        store_checksums=store_checksums,
+        key_columns=key_columns or (),
+        leakage_columns=leakage_columns or (),
+    )
+    planned = write_plan(dataset, manifest, options, shards, Path(plan.path))
+    print(f"Shards planned: {planned}")
+    return list(range(planned))
+
+
+@component(cache=False, retries=2, cpu="2", memory="2G")
+def verify_shard(
+    dataset: Source,
+    plan: Input[Artifact],
+    shard: int,
+    partial: Output[Artifact],
+    workers: int | None = None,
+) -> None:
+    """Hashes and counts the files of one shard. merge-shards gives the verdict.
+
+    Args:
+        dataset: The dataset that was planned.
+        plan: The plan from plan-shards.
+        shard: One of the numbers that plan-shards returned.
+        partial: What this shard's files showed, for merge-shards.
+        workers: Files to read at once. By default, one a core on a disk and 16 from a store.
+    """
+    from pathlib import Path
+
+    from headrace.datasets._findings import counted
+    from headrace.datasets._shards import scan_shard
+    from headrace.progress import human_bytes
+
+    files = scan_shard(dataset, Path(plan.path), shard, Path(partial.path), workers)
+    print(f"Shard {shard}: {counted(len(files), 'file')}, {human_bytes(sum(file.size for file in files))}")
+
+
+@component(cache=False, retries=0, cpu="1", memory="2G")
+def merge_shards(
+    plan: Input[Artifact],
+    partials: Input[list[Artifact]],
+    findings: Output[Artifact],
+    report: Output[HTML],
+    metrics: Output[Metrics],
+    enforce: bool = True,
+) -> Verified:
+    """Judges all shards together, with the findings and the digest that verify-dataset gives in one task.
+
+    Args:
+        plan: The plan from plan-shards.
+        partials: The result of every shard, each exactly once.
+        findings: Every finding, the rows of each split and what vouched for each file, as JSON.
+        report: The verdict and the findings, as a page.
+        metrics: The numbers of files, bytes, rows, errors and warnings.
+        enforce: Fail when the dataset does not pass. Turn it off in a pipeline, and let gate fail instead.
+
+    Returns:
+        passed: Whether no error was found.
+        message: A short text that names the first errors.
+        digest: Identifies the content, wherever it is. Empty unless every byte was hashed.
+        num_bytes: The stored size of the content.
+    """
+    from pathlib import Path
+
+    from headrace.datasets._shards import merge
+
+    from ._verify_dataset_report import conclude
+
+    verification = merge(Path(plan.path), [Path(partial.path) for partial in partials])
+    return Verified(*conclude(verification, findings, report, metrics, enforce=enforce))

@@ -1,0 +1,43 @@
+"""Verifies a dataset against its manifest, and records manifests.
+
+    >>> from headrace.datasets import record_manifest, verify
+    >>> record_manifest("data", "data/manifest.json")  # doctest: +SKIP
+    >>> verify("data").passed  # doctest: +SKIP
+    True
+
+`verify` returns every problem with its cause. With `enforce=True` it raises a `VerificationError`
+instead, of a different class for each of the six usual kinds of problem. These names are stable.
+"""
+
+from headrace.datasets._findings import (
+    ChecksumMismatchError,
+    FileResult,
+    Finding,
+    ManifestError,
+    MissingFileError,
+    MissingSplitError,
+    RowCountMismatchError,
+    UnexpectedFileError,
+    UnexpectedSplitError,
+    Verification,
+    VerificationError,
+)
+from headrace.datasets._record import Recording, record_manifest
+from headrace.datasets._verify import verify
+
+__all__ = [
+    "ChecksumMismatchError",
+    "FileResult",
+    "Finding",
+    "ManifestError",
+    "MissingFileError",
+    "MissingSplitError",
+    "Recording",
+    "RowCountMismatchError",
+    "UnexpectedFileError",
+    "UnexpectedSplitError",
+    "Verification",
+    "VerificationError",
+    "record_manifest",
+    "verify",
+]

@@ -1,0 +1,57 @@
+"""The JSON documents that are written here: their layout, and the findings file."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from headrace import storage
+from headrace.datasets._findings import FileResult, Finding, Verification
+from headrace.errors import InputError
+
+FINDINGS_VERSION = 1
+
+
+def render(head: Mapping[str, Any], **tables: list[dict[str, Any]]) -> bytes:
+    """Writes a JSON object whose long lists have one row a line, which is quick and diffs well."""
+    parts = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in head.items()]
+    for name, rows in tables.items():
+        text = json.dumps(rows)
+        if rows:
+            # A quote inside a string is escaped, so this only occurs between rows.
+            first = json.dumps(next(iter(rows[0])))
+            text = "[\n  " + text[1:-1].replace(f"}}, {{{first}", f"}},\n  {{{first}") + "\n ]"
+        parts.append(f' "{name}": {text}')
+    return ("{\n" + ",\n".join(parts) + "\n}\n").encode()
+
+
+def parse(data: bytes, what: str, key: str, version: int) -> dict[str, Any]:
+    """Reads a document of ours, told by `key`, and refuses a newer one."""
+    try:
+        document = json.loads(data)
+        found, _ = document["format_version"], document[key]
+        if found <= version:
+            return dict(document)
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"this is not {what}, or it is damaged") from None
+    raise InputError(f"{what} has format version {found}, and this release reads {version}: upgrade headrace")
+
+
+def findings_json(verification: Verification) -> bytes:
+    names = ("passed", "message", "dataset", "single_file", "manifest", "mode", "digest", "num_bytes")
+    head = {name: getattr(verification, name) for name in (*names, "splits", "not_checked")}
+    return render(
+        {"format_version": FINDINGS_VERSION, **head},
+        findings=[vars(finding) for finding in verification.findings],
+        files=[
+            {"path": path, "size": size, "sha256": sha256, "rows": rows, "vouched_by": by, "version": version}
+            for path, size, sha256, rows, by, version in verification.files
+        ],
+    )
+
+
+def read_findings(location: str) -> Verification:
+    with storage.open_stream(location) as stream:
+        document = parse(stream.read(), "the findings of a verification", "findings", FINDINGS_VERSION)
+    document["findings"] = [Finding(**finding) for finding in document["findings"]]
+    document["files"] = [FileResult(**file) for file in document["files"]]
+    return Verification(**{name: document[name] for name in Verification.__dataclass_fields__})
