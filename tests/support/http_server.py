@@ -49,17 +49,20 @@ class HttpServer(LoopbackServer):
         self._serial = itertools.count(1)
         super().__init__(**line)
 
+    def uri(self, name=""):
+        return f"{self.url}/{quote(name)}"
+
     def put(self, name, source):
         """Serves bytes or a file, as a new version, and returns the URL."""
         self._files[name] = contents(source), f'"v{next(self._serial)}"'
-        return f"{self.url}/{quote(name)}"
+        return self.uri(name)
 
     def put_folder(self, name, folder):
         """Serves every file below a folder, and returns the folder's URL."""
         for path in Path(folder).rglob("*"):
             if path.is_file():
                 self.put(f"{name}/{path.relative_to(folder).as_posix()}", path.read_bytes())
-        return f"{self.url}/{quote(name)}/"
+        return self.uri(f"{name}/")
 
     def remove(self, name):
         del self._files[name]
@@ -67,13 +70,13 @@ class HttpServer(LoopbackServer):
     def redirect(self, name, target):
         """Returns a URL that redirects to `target`: a URL, or a function that gives one each time."""
         self._redirects[name] = target
-        return f"{self.url}/{quote(name)}"
+        return self.uri(name)
 
     def sign(self, name, *, uses):
         """Returns a signed URL of a file, which expires after so many requests."""
         signature = f"signature{next(self._serial)}"
         self._signatures[signature] = itertools.count(uses, -1)
-        return f"{self.url}/{quote(name)}?sig={signature}"
+        return f"{self.uri(name)}?sig={signature}"
 
     def respond(self, request):
         name = unquote(urlsplit(request.target).path[1:])

@@ -150,9 +150,15 @@ class LoopbackServer:
 
     def close(self):
         """Stops serving, on open connections too. The port then refuses."""
+        if self.closing.is_set():
+            return
         self.closing.set()
         self._server.shutdown()
         self._server.server_close()
+        self.hang_up()
+
+    def hang_up(self):
+        """Ends the connections that are open."""
         for connection in list(self.connections):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from headrace.errors import DeniedError, InputError, NotFoundError
@@ -49,18 +50,21 @@ class ObjectStore(ABC):
             # An attempt whose reply was lost may have done it.
             return
 
-    def keys(self, location: str, *, page: int = PAGE_KEYS) -> Iterator[Entry]:
+    def keys(self, location: str) -> Iterator[Entry]:
         """Yields all that lies below a folder, placeholders of folders too."""
+        return self._paged(location, PAGE_KEYS)
+
+    def _paged(self, location: str, most: int) -> Iterator[Entry]:
         folder = location.removesuffix("/") + "/"
         token = ""
         while True:
-            entries, token = retried(location, lambda: self._page(folder, token, page))  # noqa: B023
+            entries, token = retried(location, partial(self._page, folder, token, most))
             yield from entries
             if not token:
                 return
 
     def has_keys(self, location: str) -> bool:
-        return next(self.keys(location, page=1), None) is not None
+        return next(self._paged(location, 1), None) is not None
 
     def is_folder(self, location: str) -> bool:
         key = split_bucket(location)[1]

@@ -30,7 +30,7 @@ from headrace.storage._checksums import from_base64, google_digests, hasher
 from headrace.storage._locations import display, name_of, split_bucket
 from headrace.storage._model import Entry
 from headrace.storage._remote import CONNECTIONS, RemoteFile, discard
-from headrace.storage._retry import Attempts, TransientError, broken, refusal, retried, timeout_seconds
+from headrace.storage._retry import Attempts, TransientError, broken, refusal, retried, timeouts
 from headrace.storage._stream import PIECE_BYTES
 
 _FIELDS = "items(name,size,generation,crc32c,md5Hash),nextPageToken"
@@ -113,7 +113,7 @@ class Gcs(ObjectStore):
         if generation:
             url += f"&generation={generation}"
         with self._errors(location):
-            response = self._session.get(url, headers=headers, stream=True, timeout=timeout_seconds())
+            response = self._session.get(url, headers=headers, stream=True, timeout=timeouts())
             if response.status_code not in (200, 206, 416):
                 raise self._refusal(location, response)
         raw: BaseHTTPResponse = response.raw
@@ -125,7 +125,7 @@ class Gcs(ObjectStore):
     def _head(self, location: str) -> Entry:
         blob = self._blob(location)
         with self._errors(location):
-            blob.reload(retry=None, timeout=timeout_seconds())
+            blob.reload(retry=None, timeout=timeouts())
         return _entry(blob, location, name_of(location))
 
     def _page(self, location: str, token: str, most: int) -> tuple[list[Entry], str]:
@@ -138,7 +138,7 @@ class Gcs(ObjectStore):
                 page_size=most,
                 fields=_FIELDS,
                 retry=None,
-                timeout=timeout_seconds(),
+                timeout=timeouts(),
             )
             blobs = list(next(listing.pages))
         entries = [_entry(blob, f"gs://{bucket}/{blob.name}", blob.name[len(prefix) :]) for blob in blobs]
@@ -146,7 +146,7 @@ class Gcs(ObjectStore):
 
     def _delete(self, location: str) -> None:
         with self._errors(location):
-            self._blob(location).delete(retry=None, timeout=timeout_seconds())
+            self._blob(location).delete(retry=None, timeout=timeouts())
 
     def upload(self, file: Path, location: str, *, replace: bool, advance: Advance) -> None:
         checksum = hasher("crc32c")
@@ -163,7 +163,7 @@ class Gcs(ObjectStore):
             "if_generation_match": None if replace else 0,
             "checksum": None,
             "retry": None,
-            "timeout": timeout_seconds(),
+            "timeout": timeouts(),
         }
 
         def send_whole() -> None:
@@ -195,7 +195,7 @@ class Gcs(ObjectStore):
             nonlocal stored
             headers = {"Content-Range": f"bytes {span}/{size}", "Content-Type": _BINARY}
             with self._errors(location):
-                reply = self._session.put(url, body, headers=headers, timeout=timeout_seconds())
+                reply = self._session.put(url, body, headers=headers, timeout=timeouts())
             if reply.status_code == 308:
                 before, stored = stored, int(reply.headers.get("Range", "0-0").rpartition("-")[2])
                 stored += "Range" in reply.headers
@@ -233,7 +233,7 @@ class _Tail:
         with self._file.open("rb") as stream:
             stream.seek(self._start)
             # The timeout holds for each piece, so a slow line needs small ones.
-            while piece := stream.read(PIECE_BYTES // 4):
+            while piece := stream.read(64 * 1024):
                 yield piece
                 self._reached(stream.tell())
 

@@ -4,6 +4,7 @@ requests supplies the settings that people expect (proxies, certificate bundles)
 once for each origin, and its connection pool is then used directly, at a fraction of the cost a request.
 """
 
+import base64
 import functools
 import os
 import re
@@ -17,7 +18,7 @@ from requests.adapters import HTTPAdapter
 from requests.utils import select_proxy
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
-from urllib3.util import parse_url
+from urllib3.util import Timeout, parse_url
 
 from headrace.errors import InputError, StoreError
 from headrace.secrets import hide
@@ -25,7 +26,7 @@ from headrace.storage._checksums import from_base64, google_digests
 from headrace.storage._locations import WEB, display
 from headrace.storage._model import Entry
 from headrace.storage._remote import CONNECTIONS, RemoteFile, abandon, discard
-from headrace.storage._retry import broken, refusal, timeout_seconds
+from headrace.storage._retry import broken, refusal, timeouts
 
 # Real chains have two or three links; more is a loop.
 MAX_REDIRECTS = 10
@@ -73,8 +74,6 @@ os.register_at_fork(after_in_child=_route.cache_clear)
 
 
 def _authorization(login: str, token: str) -> str:
-    import base64
-
     if token := token.strip():
         hide(token)
         if not re.fullmatch(r"[ -~]+", token):
@@ -99,7 +98,8 @@ class HttpFile(RemoteFile):
         self._given = address
         self._resolved: _Address | None = None
         self._authorization = _authorization(address.login, token)
-        self._timeout = timeout_seconds()
+        connect, read = timeouts()
+        self._timeout = Timeout(connect=connect, read=read)
 
     def _get(self, byte_range: str) -> BaseHTTPResponse | None:
         response = self._follow(byte_range)

@@ -11,6 +11,7 @@ from headrace.secrets import mask
 WEB = ("http", "https")
 BUCKETS = ("gs", "s3", "minio")
 
+_ONE_SLASH = tuple(f"{scheme}:/" for scheme in WEB + BUCKETS)
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 _QUERY = re.compile(r"[?#].*", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(\[[^]]*]|[^:]*)(:\d*)?")
@@ -55,6 +56,10 @@ def local_name(location: str) -> str:
     if not location or "\0" in location:
         raise InputError(f"{location!r} is not a path or a URL")
     if _prefix(location) != "file":
+        # What pathlib makes of a URL. Taken as a path, an output would land in a local folder named `gs:`.
+        if location.startswith(_ONE_SLASH):
+            url = location.replace(":/", "://", 1)
+            raise InputError(f"a URL needs two slashes, and is given as text, not as a Path: {display(url)}")
         return os.path.expanduser(location) if location[0] == "~" else location
     host, slash, path = location[len("file://") :].partition("/")
     if host not in ("", "localhost") or not slash:
@@ -71,7 +76,9 @@ def split_bucket(location: str) -> tuple[str, str]:
     """Returns the bucket and the key, in which `#`, `?` and `%` are ordinary characters."""
     bucket, _, key = location.partition("://")[2].partition("/")
     if not re.fullmatch(r"\w[\w.-]*\w", bucket, re.ASCII):
-        raise InputError(f"{display(location)} names no bucket: write {_prefix(location)}://BUCKET/KEY")
+        scheme = _prefix(location)
+        endpoint = "" if scheme == "gs" else ", and put a store's own address in AWS_ENDPOINT_URL"
+        raise InputError(f"{display(location)} names no bucket: write {scheme}://BUCKET/KEY{endpoint}")
     if re.search("[\ud800-\udfff]", key):
         raise InputError(f"{display(location)} is not valid Unicode, which a bucket's keys have to be")
     return bucket, key

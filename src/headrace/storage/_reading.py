@@ -3,9 +3,10 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from headrace.errors import InputError
+from headrace.errors import DeniedError, InputError, NotFoundError
 from headrace.storage import _local
 from headrace.storage._buckets import check_names_file, object_store
 from headrace.storage._locations import WEB, display, name_of, scheme_of
@@ -29,13 +30,27 @@ def _remote_file(source: str | Entry, token: str) -> "RemoteFile | None":
     return object_store(scheme).file(source)
 
 
+@contextmanager
+def _naming_folders(location: str) -> Iterator[None]:
+    """A bucket answers "not found" for a folder, which would puzzle whoever sees it there."""
+    try:
+        yield
+    except NotFoundError:
+        scheme = scheme_of(location)
+        with suppress(DeniedError):
+            if scheme not in WEB and object_store(scheme).has_keys(location):
+                raise InputError(f"{display(location)} is a folder, not a file") from None
+        raise
+
+
 def stat(location: str, *, token: str = "") -> Entry:
     """Describes one file. `token` is a bearer token for http(s)."""
     scheme = scheme_of(location)
     if not scheme:
         return _local.describe(location)
     if scheme not in WEB:
-        return object_store(scheme).describe(location)
+        with _naming_folders(location):
+            return object_store(scheme).describe(location)
     from headrace.storage._http import HttpFile
     from headrace.storage._stream import RemoteStream
 
@@ -84,7 +99,8 @@ def open_stream(source: str | Entry, *, token: str = "") -> BinaryIO:
         return cast(BinaryIO, _local.LocalFile(source))
     from headrace.storage._stream import RemoteStream
 
-    return cast(BinaryIO, RemoteStream(file))
+    with _naming_folders(file.location):
+        return cast(BinaryIO, RemoteStream(file))
 
 
 def open_seekable(source: str | Entry, *, token: str = "") -> BinaryIO:
@@ -94,7 +110,8 @@ def open_seekable(source: str | Entry, *, token: str = "") -> BinaryIO:
         return io.BufferedReader(_local.LocalFile(source))
     from headrace.storage._remote_ranges import seekable
 
-    return seekable(file)
+    with _naming_folders(file.location):
+        return seekable(file)
 
 
 def open_ranged(location: str, *, first: int, token: str = "") -> RangedReader:
@@ -104,4 +121,5 @@ def open_ranged(location: str, *, first: int, token: str = "") -> RangedReader:
         return LocalRanges(location, first)
     from headrace.storage._remote_ranges import RemoteRanges
 
-    return RemoteRanges(file, first)
+    with _naming_folders(location):
+        return RemoteRanges(file, first)

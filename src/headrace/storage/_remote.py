@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 CONNECTIONS = 16
 # Reading this much costs less than opening another connection.
 _WORTH_DRAINING = 16 * 1024
+_CONTENT_RANGE = re.compile(r"bytes[ =](\d{1,20})-(\d{1,20})/(\d{1,20})")
 
 
 @dataclass(slots=True)
@@ -91,37 +92,37 @@ class RemoteFile(ABC):
                 raise changed(self.location)
             # An empty file has no first byte.
             return self.request(0, None)
-        if not whole and response.status == 206 and response.headers.get("content-range", "").endswith("/*"):
+        # Ranges are of no use where the length is unknown, or zero.
+        if not whole and response.headers.get("content-range", "").endswith(("/*", "/0")):
             abandon(response)
             self.ranged = False
             return self.request(start, end)
         try:
-            return self._accept(response, start, whole)
+            return self._accept(response, start)
         except BaseException:
             abandon(response)
             raise
 
-    def _accept(self, response: "BaseHTTPResponse", start: int, whole: bool) -> Reply:
+    def _accept(self, response: "BaseHTTPResponse", start: int) -> Reply:
         first, size = 0, response.length_remaining
         end = size
-        if response.status == 206:
-            found = re.fullmatch(r"bytes[ =](\d+)-(\d+)/(\d+)", response.headers.get("content-range", ""))
-            if not found:
-                raise self._garbled("sent a part without saying which")
+        # Some servers label a part with 200.
+        if found := _CONTENT_RANGE.fullmatch(response.headers.get("content-range", "")):
             first, end, size = int(found[1]), int(found[2]) + 1, int(found[3])
+        elif response.status == 206:
+            raise self._garbled("sent a part without saying which")
         version = self._version_in(response.headers)
         resized = size is not None and self.size is not None and size != self.size
         if resized or (version and self.version and version != self.version):
             raise changed(self.location)
-        if response.status == 206:
-            assert end is not None
-            assert size is not None
-            if not first <= start < end <= size or (response.length_remaining or 0) > end - first:
-                raise self._garbled("sent another range than the one asked for")
+        if found and not (first <= start <= int(found[2]) < int(found[3])):
+            raise self._garbled("sent another range than the one asked for")
+        if end is not None and (response.length_remaining or 0) > end - first:
+            raise self._garbled("sent more than the range that it named")
         self._seen = True
         self.size = self.size if size is None else size
         self.version = self.version or version
-        self.digests = self._digests_in(response.headers, response.status == 200) | self.digests
+        self.digests = self._digests_in(response.headers, not found) | self.digests
         return Reply(response, first, self.size if end is None else end)
 
     def _garbled(self, what: str) -> StoreError:

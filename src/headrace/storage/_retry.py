@@ -35,6 +35,12 @@ def timeout_seconds() -> float:
     return _seconds("HEADRACE_TIMEOUT_SECONDS", 20)
 
 
+def timeouts() -> tuple[float, float]:
+    """The waits to connect and to read. The first is short, as each of a host's addresses gets it in turn."""
+    seconds = timeout_seconds()
+    return seconds / 4, seconds
+
+
 def retry_seconds() -> float:
     """How long failures in a row are put up with."""
     return _seconds("HEADRACE_RETRY_SECONDS", 60)
@@ -55,8 +61,9 @@ def _seconds(variable: str, default: float) -> float:
 class TransientError(Exception):
     """A failure that may pass. It never leaves this package, and its text never holds a URL."""
 
-    def __init__(self, cause: str, retry_after: float = 0) -> None:
+    def __init__(self, cause: str, retry_after: float = 0, *, connected: bool = True) -> None:
         super().__init__(cause)
+        self.connected = connected
         self.retry_after = retry_after
 
 
@@ -88,7 +95,9 @@ class Attempts:
     def _pause(self, failure: TransientError, took: float) -> None:
         limit = retry_seconds()
         self._failures += 1
-        self._spent += min(took, timeout_seconds())
+        # An attempt that connected and took longer than one timeout was moving data for the rest.
+        lost = min(took, timeout_seconds()) if failure.connected else took
+        self._spent += lost
         pause = limit * 2.0 ** (self._failures - MAX_ATTEMPTS - 1) * random.uniform(0.5, 1)
         pause = max(pause, failure.retry_after)
         where = display(self._location)
@@ -98,7 +107,8 @@ class Attempts:
                 f"{where} is unavailable: {failure} and asks for a pause of {failure.retry_after:.0f} s. "
                 "Try again later, or raise HEADRACE_RETRY_SECONDS"
             )
-        if self._failures >= MAX_ATTEMPTS or (not failure.retry_after and self._spent + pause > limit):
+        out_of_time = not failure.retry_after and self._spent + pause + lost / 2 > limit
+        if out_of_time or self._failures >= MAX_ATTEMPTS:
             raise UnreachableError(
                 f"{where} is unreachable: {failure} (attempt {self._failures}). "
                 "Check the address and the network, or try again later"
@@ -151,20 +161,26 @@ def broken(location: str, error: BaseException) -> HeadraceError | TransientErro
     import socket
     import ssl
 
+    from urllib3.exceptions import ConnectTimeoutError
+
+    connected = True
     cause: BaseException | None = error
     while cause is not None:
-        if isinstance(cause, ssl.SSLCertVerificationError):
+        if isinstance(cause, ConnectTimeoutError):
+            connected = False
+        elif isinstance(cause, ssl.SSLCertVerificationError):
             return StoreError(
                 f"the TLS certificate of {display(location)} is not trusted ({cause.verify_message}): name "
                 "your authority's certificate in REQUESTS_CA_BUNDLE, or AWS_CA_BUNDLE for S3"
             )
-        if isinstance(cause, ssl.SSLError):
+        elif isinstance(cause, ssl.SSLError):
             return TransientError(f"TLS failed ({cause.reason})")
-        if isinstance(cause, socket.gaierror):
-            return TransientError("the host's name could not be resolved")
-        if isinstance(cause, TimeoutError):
-            return TransientError(f"no answer came within {timeout_seconds():g} s")
-        if isinstance(cause, ConnectionRefusedError):
-            return TransientError("the connection was refused")
+        elif isinstance(cause, socket.gaierror):
+            return TransientError("the host's name could not be resolved", connected=False)
+        elif isinstance(cause, ConnectionRefusedError):
+            return TransientError("the connection was refused", connected=False)
+        elif isinstance(cause, TimeoutError) and connected:
+            return TransientError("no answer came in time")
         cause = cause.__cause__ or cause.__context__
-    return TransientError("the connection broke")
+    what = "the connection broke" if connected else "no connection could be made"
+    return TransientError(what, connected=connected)

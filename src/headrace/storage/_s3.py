@@ -30,7 +30,7 @@ from headrace.storage._checksums import ALGORITHMS, from_base64
 from headrace.storage._locations import display, name_of, split_bucket
 from headrace.storage._model import Entry
 from headrace.storage._remote import CONNECTIONS, RemoteFile
-from headrace.storage._retry import TransientError, broken, refusal, retried, timeout_seconds
+from headrace.storage._retry import TransientError, broken, refusal, retried, timeouts
 
 try:
     import boto3
@@ -53,18 +53,18 @@ def connect_to(scheme: str) -> ObjectStore:
     if scheme == "minio" and not endpoint:
         raise InputError("minio:// needs the store's address: set AWS_ENDPOINT_URL, such as http://HOST:9000")
     settings = frozenset(item for item in os.environ.items() if item[0].startswith("AWS_"))
-    return _connect(scheme, endpoint, timeout_seconds(), settings)
+    return _connect(scheme, endpoint, *timeouts(), settings)
 
 
 @functools.lru_cache(maxsize=4)
-def _connect(scheme: str, endpoint: str | None, timeout: float, settings: object) -> ObjectStore:
+def _connect(scheme: str, endpoint: str | None, connect: float, read: float, settings: object) -> ObjectStore:
     """Makes a client. `settings` is there so that another environment gets another one."""
     try:
         session = boto3.Session()
         signed = session.get_credentials() is not None
         config = Config(
-            connect_timeout=timeout,
-            read_timeout=timeout,
+            connect_timeout=connect,
+            read_timeout=read,
             max_pool_connections=CONNECTIONS,
             # Retries and checksums are ours. Some compatible stores refuse the checksums that boto3 adds.
             retries={"mode": "standard", "total_max_attempts": 1},

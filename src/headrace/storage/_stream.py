@@ -14,6 +14,8 @@ from headrace.storage._watchdog import read_within
 
 # Large enough to hide the cost of a call, small enough to stay in the processor's cache.
 PIECE_BYTES = 1024 * 1024
+# A piece that breaks off may be lost whole, so after a failure they start small and grow again.
+_CAUTIOUS_PIECE_BYTES = 16 * 1024
 _TIMEOUTS_A_PIECE = 3
 
 
@@ -42,7 +44,7 @@ class RemoteStream(io.RawIOBase):
         self._deadline = _TIMEOUTS_A_PIECE * timeout_seconds()
         self._attempts = Attempts(file.location)
         self._reply = self._attempts.run(lambda: file.request(start, start + first if first else end))
-        self.ranged = self._reply.response.status == 206
+        self.ranged = "content-range" in self._reply.response.headers
         whole = self._start == 0 and (end is None or end == file.size)
         self._algorithm = next((name for name in ALGORITHMS if whole and name in file.digests), "")
         # Where the server names no version, only the bytes themselves show that a later reply continues them.
@@ -51,6 +53,7 @@ class RemoteStream(io.RawIOBase):
         if self._hash:
             self._hash.update(before)
         self._cut = False
+        self._piece_bytes = PIECE_BYTES
 
     def readable(self) -> bool:
         return True
@@ -100,7 +103,7 @@ class RemoteStream(io.RawIOBase):
     def _piece(self, most: int) -> bytes:
         piece = b""
         if self._left() > 0:
-            piece = self._attempts.run(lambda: self._receive(min(most, PIECE_BYTES, self._left())))
+            piece = self._attempts.run(lambda: self._receive(min(most, self._left())))
             self._attempts.moved(len(piece))
             self._position += len(piece)
             if self._hash:
@@ -126,11 +129,12 @@ class RemoteStream(io.RawIOBase):
             return self._take(reply, size)
         except TransientError:
             self._cut = True
+            self._piece_bytes = _CAUTIOUS_PIECE_BYTES
             self._drop_reply()
             raise
 
     def _take(self, reply: Reply, size: int) -> bytes:
-        size = min(size, PIECE_BYTES, PIECE_BYTES if reply.end is None else reply.end - reply.position)
+        size = min(size, self._piece_bytes, size if reply.end is None else reply.end - reply.position)
         try:
             data = read_within(reply.response, size, self._deadline)
         except (HTTPError, OSError) as error:
@@ -142,6 +146,7 @@ class RemoteStream(io.RawIOBase):
                 raise changed(self._file.location)
             self._file.size = self._end = reply.position
         reply.position += len(data)
+        self._piece_bytes = min(PIECE_BYTES, self._piece_bytes + len(data) // 4)
         self._file.count(bytes_read=len(data))
         return data
 

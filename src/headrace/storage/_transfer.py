@@ -113,7 +113,7 @@ def _download_into(folder: Path, entry: Entry, advance: Advance) -> None:
 
 
 def _download(source: str | Entry, target: Path, advance: Advance, token: str = "") -> None:
-    with open_stream(source, token=token) as stream, open(target, "xb") as file:
+    with open_stream(source, token=token) as stream, target.open("xb") as file:
         while piece := stream.read(COPY_BYTES):
             file.write(piece)
             advance(len(piece))

@@ -32,7 +32,7 @@ def _watch() -> None:
     while True:
         time.sleep(_LOOK_EVERY_SECONDS)
         for response, deadline in _deadlines.copy().items():
-            if deadline < time.monotonic() and _deadlines.pop(response, None):
+            if deadline < time.monotonic() and _deadlines.pop(response, None) is not None:
                 # The read may have ended in the meantime.
                 with suppress(OSError, RuntimeError, ValueError):
                     response.shutdown()

@@ -1,0 +1,358 @@
+"""Outputs appear whole, replace only what is ours, and never mix with an earlier attempt."""
+
+import errno
+import itertools
+import os
+import stat
+from pathlib import Path
+
+import pytest
+
+from headrace import storage
+from headrace.errors import ChangedError, CorruptError, DeniedError, InputError, StoreError
+from headrace.storage import _destinations
+from headrace.storage._publishing import CLAIM
+from tests.storage.backends import DATA, FAULTY_BUCKETS, S3, WRITABLE, files_below, on
+
+KIND = storage.FolderKind("an atlas", "done", frozenset({"X", "obs"}))
+OLD = {"done": b"old", "X/old part": b"1", "X/both": b"old", "obs": b"o"}
+NEW = {"done": b"", "X/new/a#%41": DATA, "X/both": b"new", "X/empty": b""}
+LARGE = DATA * 8
+
+
+@pytest.fixture
+def made(tmp_path):
+    """Writes bytes as a file, or a dict of them as a folder, and returns the path."""
+    numbers = itertools.count()
+
+    def make(content, path=None):
+        path = path or tmp_path / f"built{next(numbers)}"
+        if isinstance(content, dict):
+            for name, data in content.items():
+                make(data, path / name)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return path
+
+    return make
+
+
+@pytest.fixture
+def mount(tmp_path, monkeypatch):
+    """A folder that acts as a FUSE mount of a bucket: another device, with no renames of folders."""
+    root = tmp_path / "a store"
+    root.mkdir(exist_ok=True)
+    rename = os.rename
+
+    def limited(source, target):
+        if Path(source).is_relative_to(root) != Path(target).is_relative_to(root):
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        if Path(source).is_relative_to(root) and os.path.isdir(source):
+            raise OSError(errno.EMFILE, "Too many open files")
+        rename(source, target)
+
+    monkeypatch.setattr(os, "rename", limited)
+    return root
+
+
+def contents(store, folder):
+    return {key.removeprefix(f"{folder}/"): store.get(key) for key in store.keys(f"{folder}/")}
+
+
+@on(WRITABLE)
+@pytest.mark.parametrize("data", [b"", LARGE], ids=["empty", "large"])
+def test_a_file_is_replaced_only_with_overwrite(store, made, data):
+    destination = store.uri("new/folder/a b#%41")
+    storage.publish_file(made(b"old"), destination, overwrite=False, move=True)
+    file = made(data)
+    with pytest.raises(InputError, match="--overwrite"):
+        storage.publish_file(file, destination, overwrite=False)
+    assert contents(store, "new") == {"folder/a b#%41": b"old"}
+    storage.publish_file(file, destination, overwrite=True)
+    assert contents(store, "new") == {"folder/a b#%41": data}
+    assert file.read_bytes() == data
+
+
+@on(WRITABLE)
+@pytest.mark.parametrize("move", [False, True])
+def test_a_folder_is_replaced_only_with_overwrite_and_wholly(store, made, move):
+    store.put("out2/keep", b"neighbour")
+    storage.publish_folder(made(OLD), store.uri("out"), KIND, overwrite=False, move=move)
+    with pytest.raises(InputError, match="--overwrite"):
+        storage.publish_folder(made(NEW), store.uri("out"), KIND, overwrite=False, move=move)
+    assert contents(store, "out") == OLD
+    storage.publish_folder(made(NEW), store.uri("out/"), KIND, overwrite=True, move=move)
+    assert contents(store, "out") == NEW
+    assert store.keys() == sorted(["out2/keep", *(f"out/{name}" for name in NEW)])
+
+
+@on(WRITABLE)
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        ["out/notes.txt"],
+        ["out/done", "out/X/a", "out/notes.txt"],
+        ["out/X/photo"],
+        [f"out/{CLAIM}", "out/a"],
+        ["out"],
+    ],
+    ids=[
+        "other names",
+        "ours with an addition",
+        "our names by chance",
+        "leftovers with an addition",
+        "a file",
+    ],
+)
+def test_what_is_not_ours_is_never_replaced(store, made, theirs):
+    for key in theirs:
+        store.put(key, b"precious")
+    with pytest.raises(InputError, match="is not an atlas, so it is not replaced"):
+        storage.publish_folder(made(NEW), store.uri("out"), KIND, overwrite=True)
+    if theirs != ["out"]:
+        with pytest.raises(InputError, match="is a folder"):
+            storage.publish_file(made(b"x"), store.uri("out"), overwrite=True)
+    assert {key: store.get(key) for key in store.keys()} == dict.fromkeys(theirs, b"precious")
+
+
+@on(FAULTY_BUCKETS)
+def test_the_marker_goes_first_and_comes_last(store, made):
+    storage.publish_folder(made(OLD), store.uri("out"), KIND, overwrite=False)
+    seen = []
+    store.inject(action=lambda: seen.append(set(store.keys())), times=None, match="^(PUT|POST|DELETE)")
+    storage.publish_folder(made(NEW), store.uri("out"), KIND, overwrite=True)
+    finished = [{key[4:] for key in keys} - {CLAIM} for keys in seen if "out/done" in keys]
+    assert finished == [set(OLD), set(OLD), set(NEW)]
+
+
+@on(["gcs"])
+@pytest.mark.parametrize("steps", range(10))
+def test_a_publish_interrupted_at_any_step_is_whole_or_can_be_redone_without_overwrite(store, made, steps):
+    store.put_folder("out", made(OLD))
+    store.inject(status=403, after=steps, times=None, match="^(POST|DELETE)")
+    with pytest.raises(DeniedError):
+        storage.publish_folder(made(NEW), store.uri("out"), KIND, overwrite=True)
+    store.faults.clear()
+    left = contents(store, "out")
+    left.pop(CLAIM, None)
+    assert "done" not in left or left in (OLD, NEW)
+    third = {"done": b"3", "obs/a": b"3"}
+    storage.publish_folder(made(third), store.uri("out"), KIND, overwrite="done" in left)
+    assert contents(store, "out") == third
+
+
+def test_a_second_writer_keeps_the_marker_away(gcs, made):
+    gcs.inject(action=lambda: gcs.put("out/X/theirs", b"x"), match="^POST", after=1)
+    with pytest.raises(ChangedError, match="something else wrote"):
+        storage.publish_folder(made(NEW), gcs.uri("out"), KIND, overwrite=False)
+    assert "out/done" not in gcs.keys()
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    """Returns bytes that take two of S3's smallest parts."""
+    monkeypatch.setattr("headrace.storage._s3.PART_BYTES", 5 * 2**20)
+    return DATA * 18
+
+
+@on(FAULTY_BUCKETS)
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("fault", [{"status": 503}, {"lose_reply": True}], ids=str)
+def test_an_upload_outlasts_a_fault_at_every_step(store, made, small_parts, large, fault):
+    data = small_parts if large else DATA
+    for _ in range(4):
+        store.inject(**fault, match="^(PUT|POST)")
+        store.inject(match="^(PUT|POST)")
+    storage.publish_file(made(data), store.uri("file"), overwrite=False)
+    assert store.get("file") == data
+
+
+@on(FAULTY_BUCKETS)
+@pytest.mark.parametrize("large", [False, True])
+def test_a_file_that_appears_meanwhile_is_not_overwritten(store, made, small_parts, large):
+    store.inject(action=lambda: store.put("file", b"theirs"), match="^(PUT|POST)")
+    with pytest.raises(InputError, match="exists"):
+        storage.publish_file(made(small_parts if large else DATA), store.uri("file"), overwrite=False)
+    assert store.get("file") == b"theirs"
+
+
+# moto checks no Content-MD5.
+@on([name for name in FAULTY_BUCKETS if name != "moto"])
+@pytest.mark.parametrize("large", [False, True])
+def test_a_damaged_upload_leaves_the_old_object(store, made, small_parts, large):
+    destination = store.put("file", b"old")
+    store.inject(corrupt_upload=True, match="^PUT|uploadType=multipart")
+    with pytest.raises(CorruptError, match="damaged on its way"):
+        storage.publish_file(made(small_parts if large else DATA), destination, overwrite=True)
+    assert store.get("file") == b"old"
+
+
+@on(S3)
+def test_a_failed_upload_in_parts_leaves_none(store, made, small_parts):
+    store.inject(status=403, match="partNumber=2")
+    with pytest.raises(DeniedError):
+        storage.publish_file(made(small_parts), store.uri("file"), overwrite=False)
+    assert store.keys() == []
+    assert not store.client.list_multipart_uploads(Bucket=store.name).get("Uploads")
+
+
+def test_an_upload_to_gcs_resumes_from_what_the_store_has(gcs, made):
+    gcs.keeps = 2**18
+    storage.publish_file(made(LARGE), gcs.uri("file"), overwrite=False)
+    assert gcs.get("file") == LARGE
+    sizes = [len(request.body) for request in gcs.log if request.method == "PUT" and request.body]
+    assert sizes == list(range(len(LARGE), 0, -(2**18)))
+
+
+@pytest.mark.parametrize("move", [False, True])
+def test_a_mount_without_folder_renames_gets_each_file_once_and_the_marker_last(
+    mount, made, monkeypatch, move
+):
+    storage.publish_folder(made(OLD), str(mount / "out"), KIND, overwrite=False, move=move)
+    written, copy = [], _destinations.copy_file
+    monkeypatch.setattr(_destinations, "copy_file", lambda *call: (copy(*call), written.append(call[1].name)))
+    folder = made(NEW)
+    (folder / "obs" / "hollow").mkdir(parents=True)
+    storage.publish_folder(folder, str(mount / "out"), KIND, overwrite=True, move=move)
+    assert (files_below(mount / "out"), os.listdir(mount)) == (NEW, ["out"])
+    assert (mount / "out/obs/hollow").is_dir()
+    assert (written[0], len(written), written[-1]) == (CLAIM, 1 + len(NEW), "done")
+
+
+@pytest.fixture
+def fill_disk(monkeypatch):
+    """Returns a function after which writing a large piece fails as on a full disk."""
+    real_open = Path.open
+
+    def limited(path, mode="r", *rest, **options):
+        file = real_open(path, mode, *rest, **options)
+        if mode in ("wb", "xb"):
+            write = file.write
+
+            def failing(data):
+                if len(data) > 1000:
+                    write(data[:1000])
+                    raise OSError(errno.ENOSPC, "No space left on device")
+                return write(data)
+
+            file.write = failing
+        return file
+
+    return lambda full=True: monkeypatch.setattr(Path, "open", limited if full else real_open)
+
+
+def test_a_full_disk_is_named_and_the_old_outputs_survive(tmp_path, made, fill_disk):
+    place, folder, file = made({"folder": OLD, "file": b"old"}), made(NEW), made(DATA)
+    before = files_below(place)
+    fill_disk()
+    with pytest.raises(StoreError, match=f"the disk is full at {place}"):
+        storage.publish_folder(folder, str(place / "folder"), KIND, overwrite=True)
+    with pytest.raises(StoreError, match=f"the disk is full at {place}"):
+        storage.publish_file(file, str(place / "file"), overwrite=True)
+    assert (files_below(place), sorted(os.listdir(place))) == (before, ["file", "folder"])
+
+
+def test_a_full_disk_during_a_download_points_to_the_setting(gcs, fill_disk):
+    gcs.put("d/file", DATA)
+    fill_disk()
+    for key in ("d", "d/file"):
+        with (
+            pytest.raises(StoreError, match=r"disk is full.*HEADRACE_SCRATCH"),
+            storage.local_copy(gcs.uri(key)),
+        ):
+            pass
+
+
+def test_leftovers_on_a_mount_need_no_overwrite_and_do_not_mix(mount, made, fill_disk):
+    first, second = made(NEW), made(OLD)
+    fill_disk()
+    with pytest.raises(StoreError, match="the disk is full"):
+        storage.publish_folder(first, str(mount / "out"), KIND, overwrite=False)
+    assert "done" not in files_below(mount / "out")
+    fill_disk(False)
+    storage.publish_folder(second, str(mount / "out"), KIND, overwrite=False)
+    assert files_below(mount / "out") == OLD
+
+
+def test_a_mount_that_renames_only_small_folders_still_gets_the_output(tmp_path, made, monkeypatch):
+    rename, out = os.rename, made(OLD, tmp_path / "out")
+
+    def limited(source, target):
+        if len(list(Path(source).rglob("*"))) > 1:
+            raise OSError(errno.EMFILE, "Too many open files")
+        rename(source, target)
+
+    monkeypatch.setattr(os, "rename", limited)
+    storage.publish_folder(made(NEW), str(out), KIND, overwrite=True, move=True)
+    assert files_below(out) == NEW
+
+
+def test_a_mount_without_any_renames_gets_a_file(tmp_path, made, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(os, "rename", unsupported)
+    storage.publish_file(made(DATA), str(tmp_path / "out/file"), overwrite=False, move=True)
+    assert files_below(tmp_path / "out") == {"file": DATA}
+
+
+def test_an_interruption_between_the_two_renames_puts_the_old_folder_back(tmp_path, made, monkeypatch):
+    rename, out = os.rename, made(OLD, tmp_path / "out")
+
+    def interrupted(source, target):
+        if Path(source).name == "new":
+            raise KeyboardInterrupt
+        rename(source, target)
+
+    monkeypatch.setattr(os, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        storage.publish_folder(made(NEW), str(out), KIND, overwrite=True)
+    assert files_below(out) == OLD
+
+
+def test_a_moved_scratch_folder_gets_ordinary_permissions(tmp_path, made):
+    with storage.scratch() as folder:
+        storage.publish_folder(made(NEW, folder), str(tmp_path / "out"), KIND, overwrite=False, move=True)
+    assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == stat.S_IMODE(made(OLD).stat().st_mode)
+
+
+def test_an_empty_working_folder_is_filled_not_replaced(tmp_path, made, monkeypatch):
+    monkeypatch.chdir(made({".DS_Store": b""}))
+    storage.publish_folder(made(NEW), ".", KIND, overwrite=False)
+    assert files_below(Path()) == NEW
+
+
+def test_a_link_stays_and_what_it_points_to_is_replaced(tmp_path, made):
+    folder, file = made(OLD), made(b"old")
+    (tmp_path / "to-folder").symlink_to(folder)
+    (tmp_path / "to-file").symlink_to(file)
+    storage.publish_folder(made(NEW), str(tmp_path / "to-folder"), KIND, overwrite=True)
+    storage.publish_file(made(b"new"), str(tmp_path / "to-file"), overwrite=True)
+    assert (files_below(folder), file.read_bytes()) == (NEW, b"new")
+    assert (tmp_path / "to-folder").is_symlink()
+    assert (tmp_path / "to-file").is_symlink()
+
+
+def test_impossible_destinations_are_refused_beforehand(tmp_path, made, monkeypatch):
+    os.mkfifo(tmp_path / "pipe")
+    for destination, cause in {
+        tmp_path / "pipe": "pipe or a device",
+        made(b"x") / "a" / "b": "is a file",
+        f"{tmp_path}/new/": "is a folder",
+        tmp_path / ("n" * 300): "not a usable path",
+    }.items():
+        with pytest.raises(InputError, match=cause):
+            storage.check_destination(str(destination), overwrite=True)
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(DeniedError, match="read-only"):
+        storage.check_destination(str(tmp_path / "a" / "b"), overwrite=False, kind=KIND)
+
+
+def test_an_unfinished_folder_is_not_published_and_none_over_itself(tmp_path, made):
+    with pytest.raises(InputError, match="it has no done"):
+        storage.publish_folder(made({"X/a": b""}), str(tmp_path / "out"), KIND, overwrite=False)
+    folder = made(NEW)
+    with pytest.raises(InputError, match="inside the other"):
+        storage.publish_folder(folder, str(folder), KIND, overwrite=True)
+    assert files_below(folder) == NEW
