@@ -1,0 +1,146 @@
+"""The report of fetch-model-header."""
+
+from collections import Counter
+
+from headrace.models import ModelHeader, Tensor, Value
+from headrace.models._header import totals_by_dtype
+from headrace.models._schema import operator_name
+from headrace.progress import human_bytes
+from headrace.reports import Bars, Facts, Notes, Report, Section, Status, Table
+
+_BARS = 15
+_LONGEST_TEXT = 200
+
+
+def failure_report(source: str, why: str) -> Report:
+    """Says why a model could not be read."""
+    return Report(f"Model header: {source}", "failed", why)
+
+
+def header_report(header: ModelHeader) -> Report:
+    """Puts what a caller needs first, then what the model is made of, then what reading it cost."""
+    values = [("input", value) for value in header.inputs] + [("output", value) for value in header.outputs]
+    sections: list[Section] = [
+        Notes("Notes", _notes(header)),
+        Table(
+            "Inputs and outputs" + " (inferred)" * header.inferred,
+            ("Name", "Role", "Type", "Shape"),
+            [(value.name, role, value.dtype, _shape(value)) for role, value in values],
+        ),
+        Facts("Model", _facts(header)),
+        Table("Metadata", ("Key", "Value"), [(key, _short(text)) for key, text in header.metadata.items()]),
+        *_operators(header),
+        *_tensors(header.tensors or ()),
+        Facts(
+            "Reading",
+            {
+                "Bytes read": f"{human_bytes(header.bytes_read)} of {human_bytes(header.file_bytes)} "
+                f"({header.bytes_read / header.file_bytes:.1%})",
+                "Requests": f"{header.requests:,} in {_some(header.rounds, 'round')}",
+            },
+        ),
+    ]
+    status: Status = "warning" if header.warnings else "ok"
+    return Report(f"Model header: {header.source}", status, _verdict(header), sections)
+
+
+def _verdict(header: ModelHeader) -> str:
+    ends = f"{_some(len(header.inputs), 'input')} and {_some(len(header.outputs), 'output')}"
+    opset = "" if header.opset is None else f", opset {header.opset}"
+    if header.tensors is None:
+        return f"{ends}, inferred from the end of the graph{opset}"
+    parameters = _some(header.parameter_count or 0, "parameter")
+    return f"{parameters} in {_some(len(header.tensors), 'tensor')}, {ends}{opset}"
+
+
+def _notes(header: ModelHeader) -> list[str]:
+    notes = list(header.warnings)
+    if header.inferred:
+        notes.append(
+            "Inputs and outputs are inferred from the end of the graph, and operators and tensors were not "
+            "read. Leave `signature_only` off for the exact answer."
+        )
+    if not header.ranged:
+        notes.append("The server ignores Range, so the whole file was streamed.")
+    return notes
+
+
+def _facts(header: ModelHeader) -> dict[str, str | int | None]:
+    return {
+        "Producer": _short(f"{header.producer_name} {header.producer_version}".strip()) or None,
+        "Opsets": ", ".join(f"{domain} {version}" for domain, version in header.opsets.items()),
+        "IR version": header.ir_version,
+        "Symbolic dimensions": _short(", ".join(header.symbolic_dimensions)) or None,
+        "Description": _short(header.doc_string) or None,
+    }
+
+
+def _operators(header: ModelHeader) -> list[Section]:
+    counts: Counter[str] = Counter()
+    for domain, operators in (header.operators_by_domain or {}).items():
+        counts.update({operator_name(domain, operator): count for operator, count in operators.items()})
+    if not counts:
+        return []
+    listed = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
+    title = f"Operators: {_some(counts.total(), 'node')} of {_some(len(counts), 'type')}"
+    return [Bars("Most used operators", _largest(counts)), Notes(title, [listed])]
+
+
+def _tensors(tensors: tuple[Tensor, ...]) -> list[Section]:
+    if not tensors:
+        return []
+    largest = sorted(tensors, key=lambda tensor: -(tensor.bytes or 0))
+    sizes: Counter[str] = Counter()
+    files: dict[str, list[Tensor]] = {}
+    for tensor in tensors:
+        sizes[tensor.name or tensor.path] += tensor.bytes or 0
+        if tensor.file is not None:
+            files.setdefault(tensor.file, []).append(tensor)
+    return [
+        Table(
+            "Tensors by type",
+            ("Type", "Tensors", "Elements", "Bytes"),
+            [(dtype, *totals.values()) for dtype, totals in totals_by_dtype(tensors).items()],
+        ),
+        Bars("Where the bytes are", _largest(sizes), unit="bytes"),
+        Table(
+            "External files", ("File", "Tensors"), [(file, len(held)) for file, held in sorted(files.items())]
+        ),
+        Table(
+            "Tensors, largest first",
+            ("Name", "Type", "Shape", "Bytes", "Offset", *["File"] * bool(files)),
+            [
+                (
+                    one.name or one.path,
+                    one.dtype,
+                    _shape(one),
+                    one.bytes,
+                    one.offset,
+                    *[one.file] * bool(files),
+                )
+                for one in largest
+            ],
+            terminal=False,
+        ),
+    ]
+
+
+def _largest(counts: Counter[str]) -> dict[str, float]:
+    bars: dict[str, float] = dict(counts.most_common(_BARS))
+    if len(counts) > _BARS:
+        bars[f"({_some(len(counts) - _BARS, 'other')})"] = counts.total() - sum(bars.values())
+    return bars
+
+
+def _shape(value: Value | Tensor) -> str:
+    if value.shape is None:
+        return "not stated"
+    return "[" + ", ".join("?" if size is None else str(size) for size in value.shape) + "]"
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}... ({len(text):,} characters)"

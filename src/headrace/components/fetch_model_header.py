@@ -1,0 +1,85 @@
+"""The fetch-model-header component."""
+
+from typing import NamedTuple
+
+from headrace import HTML, Artifact, Metrics, Model, Output, Secret, Source, component
+from headrace.components._outputs import write_json, write_report
+from headrace.errors import InputError
+
+__all__ = ["fetch_model_header"]
+
+# A pipeline's outputs cannot be null.
+_UNKNOWN = -1
+
+
+class Fetched(NamedTuple):
+    parameter_count: int
+    opset: int
+    bytes_read: int
+    passed: bool
+    message: str
+
+
+@component(cache=False, retries=2, cpu="1", memory="2G")
+def fetch_model_header(
+    model: Source,
+    header: Output[Model],
+    summary: Output[Artifact],
+    report: Output[HTML],
+    metrics: Output[Metrics],
+    signature_only: bool = False,
+    token: Secret | None = None,
+    enforce: bool = True,
+) -> Fetched:
+    """Reads the exact structure of an ONNX model without downloading its weights.
+
+    Args:
+        model: The .onnx file: a path, an http(s), gs, s3 or minio URL, or hf://OWNER/REPO/FILE[@REVISION].
+        header: The model as an ONNX file without its large tensor data. Empty if it could not be read.
+        summary: Inputs, outputs, opsets, operators and every tensor, as JSON.
+        report: The summary as a page.
+        metrics: The counts that are known.
+        signature_only: Infer inputs and outputs in about two requests, and read no more of the graph.
+        token: A bearer token for http(s) and hf://.
+        enforce: Fail on a model that is missing, damaged or not ONNX. When off, `passed` says so instead.
+
+    Returns:
+        parameter_count: The elements in all tensors; -1 where they were not counted.
+        opset: The version of the standard operators; -1 where it is not known or the model has none.
+        bytes_read: The bytes received; -1 if the model could not be read.
+        passed: Whether the model could be read.
+        message: One line on the model, or why it could not be read.
+
+    Example:
+        headrace fetch-model-header hf://Xenova/all-MiniLM-L6-v2/onnx/model.onnx --summary summary.json
+    """
+    from pathlib import Path
+
+    from headrace.components._fetch_model_header_report import failure_report, header_report
+    from headrace.models import fetch_header
+    from headrace.models._header import failed_summary
+    from headrace.progress import printable
+    from headrace.storage import display
+
+    bearer = token.reveal() if token else ""
+    try:
+        found = fetch_header(model, signature_only=signature_only, token=bearer)
+    except InputError as error:
+        if enforce:
+            raise
+        why = printable(str(error))
+        Path(header.path).write_bytes(b"")
+        write_json(summary, failed_summary(display(model), why))
+        write_report(failure_report(display(model), why), report, metrics, {})
+        return Fetched(_UNKNOWN, _UNKNOWN, _UNKNOWN, False, why)
+    Path(header.path).write_bytes(found.data)
+    write_json(summary, found.summary())
+    numbers = {
+        name: number
+        for name in ("parameter_count", "opset", "bytes_read", "file_bytes", "requests")
+        if (number := getattr(found, name)) is not None
+    }
+    content = header_report(found)
+    write_report(content, report, metrics, numbers)
+    count, opset = numbers.get("parameter_count", _UNKNOWN), numbers.get("opset", _UNKNOWN)
+    return Fetched(count, opset, found.bytes_read, True, content.verdict)

@@ -1,0 +1,193 @@
+"""What a fetch returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from headrace.models._schema import STANDARD_DOMAIN
+
+if TYPE_CHECKING:
+    import onnx
+
+SUMMARY_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """An input or output of the model.
+
+    Attributes:
+        name: Its name in the graph.
+        dtype: The element type, such as `float32`; for other values, such as `sequence(float32)`.
+        shape: A number, a symbol, or None for each dimension. None where the rank is not stated.
+    """
+
+    name: str
+    dtype: str
+    shape: tuple[int | str | None, ...] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Tensor:
+    """A tensor that the model stores.
+
+    Attributes:
+        name: Its name in the graph; for a Constant node's tensor, that of the node's output.
+        dtype: The element type, such as `float32`, or `unknown(CODE)`.
+        shape: Its dimensions.
+        elements: The product of its dimensions.
+        bytes: Its size as raw data. For strings and unknown types, `stored_bytes`.
+        path: Where it is in the model, such as `graph.node[3].attribute[0].t`.
+        encoding: The field that holds its data (`raw_data`, `float_data`, ...), `external`, or `none`.
+        file: The external file that holds its data; None for the model's own file.
+        offset: Where its data starts in that file; None where it is not one run of bytes.
+        stored_bytes: The length of its data in that file; None where that cannot be known.
+    """
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    elements: int
+    bytes: int | None
+    path: str
+    encoding: str
+    file: str | None
+    offset: int | None
+    stored_bytes: int | None
+
+
+@dataclass(frozen=True)
+class ModelHeader:
+    """The structure of a model. What `signature_only` leaves unread is None.
+
+    Attributes:
+        source: Where the model is, without a password or query.
+        data: The model without its large payloads, as the bytes of an ONNX file.
+        inferred: True where `inputs` and `outputs` were recognised at the graph's end, not reached exactly.
+        inputs: What a caller must feed: the graph's inputs that have no initializer.
+        outputs: The graph's outputs.
+        opsets: The version of each domain; the standard one is `ai.onnx`.
+        operators_by_domain: How many nodes have each type, in subgraphs and function bodies too.
+        tensors: Every stored tensor, in the order of the file.
+        warnings: What is odd about a model that could still be read.
+        file_bytes: The size of the model's own file.
+        requests: Requests made, redirects and retries included.
+        rounds: How many times requests were waited for, one after the other.
+        bytes_read: Bytes received.
+        ranged: False where the server ignored `Range`, so that the whole file went by.
+    """
+
+    source: str
+    data: bytes = field(repr=False)
+    inferred: bool
+    ir_version: int
+    producer_name: str
+    producer_version: str
+    domain: str
+    model_version: int
+    doc_string: str = field(repr=False)
+    metadata: Mapping[str, str] = field(repr=False)
+    opsets: Mapping[str, int]
+    inputs: tuple[Value, ...]
+    outputs: tuple[Value, ...]
+    operators_by_domain: Mapping[str, Mapping[str, int]] | None = field(repr=False)
+    tensors: tuple[Tensor, ...] | None = field(repr=False)
+    warnings: tuple[str, ...]
+    file_bytes: int
+    requests: int
+    rounds: int
+    bytes_read: int
+    ranged: bool
+
+    @property
+    def opset(self) -> int | None:
+        """The version of the standard operators; None for a model that imports only other domains."""
+        return self.opsets.get(STANDARD_DOMAIN)
+
+    @property
+    def parameter_count(self) -> int | None:
+        """The elements in all tensors, wherever they are stored. Shapes and scales count too."""
+        return None if self.tensors is None else sum(tensor.elements for tensor in self.tensors)
+
+    @property
+    def operators(self) -> dict[str, int] | None:
+        """How many nodes have each type, whatever its domain, most used first."""
+        if self.operators_by_domain is None:
+            return None
+        counts: dict[str, int] = {}
+        for of_domain in self.operators_by_domain.values():
+            for operator, count in of_domain.items():
+                counts[operator] = counts.get(operator, 0) + count
+        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+    @property
+    def symbolic_dimensions(self) -> list[str]:
+        """The symbols in the shapes of inputs and outputs, in order of appearance."""
+        shapes = [value.shape or () for value in (*self.inputs, *self.outputs)]
+        return list(dict.fromkeys(size for shape in shapes for size in shape if isinstance(size, str)))
+
+    @property
+    def external_files(self) -> list[str] | None:
+        """The files that tensors refer to, as the model spells them. None of them is opened."""
+        if self.tensors is None:
+            return None
+        return sorted({tensor.file for tensor in self.tensors if tensor.file is not None})
+
+    def to_proto(self) -> "onnx.ModelProto":
+        """Returns `data` parsed by onnx, for its checker and its shape inference."""
+        import onnx
+
+        return onnx.load_model_from_string(self.data)
+
+    def summary(self) -> dict[str, Any]:
+        """Returns everything but `data` as plain JSON values."""
+        return {
+            "format_version": SUMMARY_VERSION,
+            "error": None,
+            **{name: _plain(getattr(self, name)) for name in _SUMMARISED},
+            "dtypes": None if self.tensors is None else totals_by_dtype(self.tensors),
+            "tensors": _plain(self.tensors),
+        }
+
+
+_SUMMARISED = (
+    *("source", "inferred", "warnings", "ir_version", "opset", "opsets", "producer_name", "producer_version"),
+    *("domain", "model_version", "doc_string", "metadata", "inputs", "outputs", "symbolic_dimensions"),
+    *("parameter_count", "file_bytes", "external_files", "requests", "rounds", "bytes_read", "ranged"),
+    *("operators", "operators_by_domain"),
+)
+
+
+def failed_summary(source: str, error: str) -> dict[str, Any]:
+    """Returns the summary of a model that could not be read: the same keys, with nothing known."""
+    unknown = dict.fromkeys((*_SUMMARISED, "dtypes", "tensors"))
+    return {"format_version": SUMMARY_VERSION, "error": error, **unknown, "source": source}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Value | Tensor):
+        return {name: _plain(getattr(value, name)) for name in value.__slots__}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return value
+
+
+def totals_by_dtype(tensors: tuple[Tensor, ...]) -> dict[str, dict[str, int | None]]:
+    """Returns the number of tensors, their elements and their bytes, for each element type."""
+    groups: dict[str, list[Tensor]] = {}
+    for tensor in tensors:
+        groups.setdefault(tensor.dtype, []).append(tensor)
+    return {
+        dtype: {
+            "tensors": len(group),
+            "elements": sum(tensor.elements for tensor in group),
+            "bytes": _total_bytes(group),
+        }
+        for dtype, group in sorted(groups.items())
+    }
+
+
+def _total_bytes(tensors: list[Tensor]) -> int | None:
+    """Adds up the tensors' sizes; None if one is not known."""
+    sizes = [tensor.bytes for tensor in tensors if tensor.bytes is not None]
+    return sum(sizes) if len(sizes) == len(tensors) else None

@@ -1,0 +1,175 @@
+"""Remote files give the same header as local ones, for few rounds and bytes."""
+
+import dataclasses
+import random
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from onnx import helper, numpy_helper
+
+from headrace.errors import ChangedError, DeniedError, InputError
+from headrace.models import fetch_header
+from headrace.models._cache import Cache
+from headrace.models._hub import resolve
+from tests.models import builders, shapes
+from tests.models.oracle import assert_exact, fetch_with_threshold
+from tests.support.http_server import HttpServer
+
+
+def structure(header):
+    return dataclasses.replace(header, source="", requests=0, rounds=0, bytes_read=0, ranged=True)
+
+
+@pytest.fixture(scope="module")
+def transformer(tmp_path_factory):
+    path = shapes.write_model(
+        tmp_path_factory.mktemp("models") / "model.onnx", shapes.transformer(8, 512, 9000)
+    )
+    yield path
+    path.unlink()
+
+
+def test_a_regular_model_takes_few_rounds_and_few_bytes(http_server, transformer):
+    header = fetch_header(http_server.put("model.onnx", transformer))
+    assert structure(header) == structure(fetch_header(transformer))
+    assert header.rounds <= 10
+    assert header.bytes_read < header.file_bytes * 0.05
+    assert (header.requests, header.bytes_read) == (len(http_server.log), http_server.bytes_sent)
+
+
+@pytest.mark.parametrize("constants", [False, True])
+def test_irregular_sizes_take_under_a_third_of_a_round_each(http_server, tmp_path, constants):
+    path = shapes.write_model(tmp_path / "model.onnx", shapes.irregular(120, 11, 200_000), constants)
+    header = fetch_header(http_server.put("model.onnx", path))
+    assert structure(header) == structure(fetch_header(path))
+    assert header.rounds < 120 / 3
+    assert header.bytes_read < header.file_bytes / 2
+    path.unlink()
+
+
+def test_a_small_file_is_streamed_once(http_server):
+    data = builders.linear(width=100_000).SerializeToString()
+    data += helper.make_model(
+        helper.make_graph([builders.constant("c", 200_000)], "g", [], [])
+    ).SerializeToString()
+    header = fetch_header(http_server.put("model.onnx", data))
+    assert_exact(header, data)
+    assert header.requests == 2
+    assert header.bytes_read <= len(data)
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_server_without_ranges_is_streamed_once_in_bounded_memory(http_server, transformer, chunked):
+    http_server.ranges, http_server.chunked = False, chunked
+    url, expected = http_server.put("model.onnx", transformer), fetch_header(transformer)
+    tracemalloc.start()
+    header = fetch_header(url, signature_only=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert structure(header) == structure(expected)
+    assert (header.ranged, header.requests, header.bytes_read) == (False, 1, header.file_bytes)
+    assert peak < 20e6 < header.file_bytes / 5
+
+
+def test_weights_that_look_like_tensors_mislead_nothing(http_server):
+    model, chance = builders.linear(), random.Random(0)
+    for index in range(40):
+        decoys = [
+            builders.weights("decoy", chance.randint(9_000, 900_000)).SerializeToString() for _ in range(3)
+        ]
+        payload = b"".join(decoy[: chance.randint(100, 200_000)] for decoy in decoys * 3)
+        model.graph.initializer.append(numpy_helper.from_array(np.frombuffer(payload, "uint8"), f"t{index}"))
+    data = model.SerializeToString()
+    assert_exact(fetch_header(http_server.put("model.onnx", data)), data)
+
+
+@settings(max_examples=25)
+@given(seed=st.integers(0, 2**32), round_trip=st.sampled_from([1_000, 30_000, 300_000]))
+def test_every_mix_of_guesses_bulk_reads_and_streams_is_exact(seed, round_trip):
+    chance, model = random.Random(seed), builders.everywhere()
+    for index in range(chance.randint(1, 40)):
+        size = chance.choice([3, 500, 9_000, 9_000, chance.randint(1, 100_000)])
+        model.graph.initializer.append(builders.weights(f"i{index}", size))
+        model.graph.node[2].attribute[0].g.node.append(builders.constant(f"c{index}", size))
+        model.graph.node.add(doc_string="words " * chance.choice([0, 0, 0, 20_000]))
+    data = model.SerializeToString()
+    with HttpServer() as server, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("headrace.models._parallel.ROUND_TRIP", round_trip)
+        patch.setattr("headrace.models._parallel._REQUEST", round_trip // 20)
+        patch.setattr("headrace.models._parallel._GRACE", round_trip)
+        patch.setattr("headrace.models._parallel._BULK_BYTES", round_trip * 8)
+        assert_exact(fetch_with_threshold(server.put("model.onnx", data), 1024), data)
+
+
+@given(st.lists(st.tuples(st.integers(0, 200), st.integers(1, 40)), max_size=12), st.integers(0, 240))
+def test_the_cache_gives_back_what_it_was_given(ranges, offset):
+    data, cache, held = bytes(range(256)), Cache(), set()
+    for start, length in ranges:
+        for first, last in list(cache.missing(start, start + length)):
+            assert held.isdisjoint(range(first, last))
+            cache.add(first, data[first:last])
+        held.update(range(start, start + length))
+    cache.forget_before(offset)
+    end = next(at for at in range(offset, 256) if at not in held)
+    assert cache.get(offset, 50) == data[offset : min(end, offset + 50)]
+
+
+def test_faults_on_the_way_change_nothing(http_server, transformer, pauses):
+    http_server.longest = 20_000
+    http_server.inject(status=503, times=3, after=20)
+    http_server.inject(cut=100, times=3, after=30)
+    header = fetch_header(http_server.put("model.onnx", transformer))
+    assert structure(header) == structure(fetch_header(transformer))
+
+
+def test_a_file_replaced_midway_is_refused(http_server, transformer):
+    http_server.inject(action=lambda: http_server.put("model.onnx", transformer), after=3)
+    with pytest.raises(ChangedError):
+        fetch_header(http_server.put("model.onnx", transformer))
+
+
+def test_a_signed_url_leaves_no_signature_in_the_header(http_server):
+    http_server.put("model.onnx", builders.linear().SerializeToString())
+    assert fetch_header(http_server.sign("model.onnx", uses=9)).source == f"{http_server.url}/model.onnx"
+
+
+def test_the_hub_is_reached_at_its_endpoint_with_its_token(http_server, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", http_server.url + "/")
+    monkeypatch.delenv("HF_TOKEN", raising=False)
+    http_server.authorization = "Bearer hf_abcdefgh"
+    url = http_server.put("owner/repo/resolve/v2/onnx/my model.onnx", builders.linear().SerializeToString())
+    location = "hf://owner/repo/onnx/my model.onnx@v2"
+    with pytest.raises(DeniedError):
+        fetch_header(location)
+    assert fetch_header(location, token="hf_abcdefgh").source == location
+    monkeypatch.setenv("HF_TOKEN", "hf_abcdefgh")
+    assert fetch_header(location).parameter_count == 2400
+    with pytest.raises(DeniedError):
+        fetch_header(url)
+
+
+@pytest.mark.parametrize(
+    ("location", "path"),
+    [
+        ("o/r/m.onnx", "o/r/resolve/main/m.onnx"),
+        ("o/r.v1/a/m#1.onnx@refs/pr/7", "o/r.v1/resolve/refs%2Fpr%2F7/a/m%231.onnx"),
+        ("o/r@refs/pr/7/m.onnx", "o/r/resolve/refs%2Fpr%2F7/m.onnx"),
+        ("o/r@v1/m@2x.onnx", "o/r/resolve/v1/m%402x.onnx"),
+        ("o/r/m@2x.onnx@main", "o/r/resolve/main/m%402x.onnx"),
+        ("datasets/o/r/m.onnx", "datasets/o/r/resolve/main/m.onnx"),
+    ],
+)
+def test_hub_locations_become_urls(location, path, monkeypatch):
+    monkeypatch.delenv("HF_ENDPOINT", raising=False)
+    assert resolve(f"hf://{location}", "")[0] == f"https://huggingface.co/{path}"
+
+
+@pytest.mark.parametrize(
+    "location", ["hf://", "hf://owner/repo", "hf://owner/repo/onnx/", "hf://o/r/m.onnx@"]
+)
+def test_a_hub_location_must_name_a_file(location):
+    with pytest.raises(InputError, match="hf://OWNER/REPO/FILE"):
+        resolve(location, "")
