@@ -44,8 +44,8 @@ def resolve(annotation: Any, namespace: dict[str, Any], where: str) -> Any:
     try:
         return typing.get_type_hints(holder, namespace, include_extras=True)["value"]
     except (NameError, AttributeError, SyntaxError, TypeError) as error:
-        if isinstance(annotation, str) and annotation.lower() in NAMED_TYPES:
-            return NAMED_TYPES[annotation.lower()]
+        if isinstance(annotation, str) and (named := NAMED_TYPES.get(annotation.strip("'").lower())):
+            return named
         raise DefinitionError(
             f"{where}: the annotation {annotation} cannot be resolved ({error}). "
             "Define or import its names at the top level of the module, above the function."

@@ -1,11 +1,15 @@
 """Reads a Google-style docstring into the descriptions of an interface."""
 
 import inspect
+import json
 import re
 from typing import Any, NamedTuple
 
-from headrace.executor._signature import SINGLE_OUTPUT
+from headrace.executor._signature import SINGLE_OUTPUT, Port
+from headrace.secrets import Secret
 
+# The IR has no type for a secret, so a description that ends with this marks one.
+SECRET_NOTE = "A reference: env:NAME, file:PATH or gcp-secret:projects/P/secrets/S."
 _HEADING = r"(?m)^(Args|Arguments|Returns|Raises|Examples?|Notes?):[ ]*\n"
 
 
@@ -34,6 +38,15 @@ def documentation_of(function: Any) -> Documentation:
         {SINGLE_OUTPUT: " ".join(returns.split())} | _entries(returns),
         sections.get("Exa", ""),
     )
+
+
+def describe(port: Port, description: str) -> str:
+    """Adds what the engine's own types cannot say."""
+    if port.value.choices:
+        description += f" One of {', '.join(map(json.dumps, port.value.choices))}."
+    if port.cls is Secret:
+        description += f" {SECRET_NOTE}"
+    return description.strip()
 
 
 def _entries(section: str) -> dict[str, str]:

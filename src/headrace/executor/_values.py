@@ -18,7 +18,7 @@ from headrace.secrets import Secret
 Kind = Literal["STRING", "NUMBER_INTEGER", "NUMBER_DOUBLE", "BOOLEAN", "LIST", "STRUCT", ""]
 Convert = Callable[[Any, str], Any]
 
-_SEQUENCES = {
+_SEQUENCES: dict[type, type] = {
     **dict.fromkeys((list, collections.abc.Sequence, collections.abc.MutableSequence), list),
     **dict.fromkeys((set, collections.abc.Set), set),
     frozenset: frozenset,

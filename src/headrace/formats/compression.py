@@ -3,13 +3,11 @@
 import io
 import lzma
 import zlib
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Callable
+from typing import Any, BinaryIO
 
 from headrace.errors import InputError
 from headrace.formats.detect import HEAD_BYTES, Kind, detect
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 __all__ = ["COMPRESSED", "decompressed"]
 
@@ -22,7 +20,7 @@ def decompressed(stream: BinaryIO, name: str) -> io.BufferedReader:
     Compression is recognised by content. Reading raises `InputError`, naming `name`, on damage.
     """
     head = stream.read(HEAD_BYTES)
-    rejoined = io.BufferedReader(_Rejoined(head, stream))
+    rejoined: io.BufferedReader = io.BufferedReader(_Rejoined(head, stream))
     kind = detect(head)
     if kind not in COMPRESSED:
         return rejoined

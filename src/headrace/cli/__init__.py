@@ -1,0 +1,36 @@
+"""The `headrace` command. Its commands, flags and exit codes are stable; this package is internal."""
+
+import os
+import signal
+import sys
+
+import click
+
+from headrace.cli.group import headrace
+from headrace.executor._failure import report_failure, terminable
+
+__all__ = ["main"]
+
+
+def main() -> None:
+    sys.exit(_run(sys.argv[1:]))
+
+
+def _run(arguments: list[str]) -> int:
+    # Not click's own `main`, which gives an interrupt and a closed pipe exit code 1.
+    try:
+        with terminable(), headrace.make_context("headrace", arguments or ["--help"]) as context:
+            headrace.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as leaving:
+        return leaving.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except BrokenPipeError:
+        # Python would try to flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except BaseException as error:
+        return report_failure(error, users_code=False)
+    return 0

@@ -1,0 +1,95 @@
+"""`headrace compile` and `headrace submit`."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from headrace import components, storage
+from headrace.cli.sources import compiled, given_parameters, shipped
+from headrace.compiler import pages, submission
+from headrace.compiler.targets import Target, compile_text, for_target
+from headrace.compiler.tasks import UNSET_IMAGE, Settings
+from headrace.errors import NotFoundError
+from headrace.local.spec import parse_documents
+from headrace.progress import note, printable
+from headrace.secrets import Secret, redact
+
+
+def compile_files(
+    pipeline: str | None,
+    image: str | None,
+    secrets: Sequence[str],
+    target: Target | None,
+    out: str,
+    overwrite: bool,
+) -> None:
+    if pipeline:
+        source = compiled(pipeline)
+        text = for_target(source.text, source.name, target, image=image, secrets=secrets)
+        name = re.sub(r"[^\w-]+", "-", parse_documents(text, source.name)[0].pipeline_info.name)
+        files = {f"{name or 'pipeline'}.yaml": text}
+    else:
+        files = _shipped_files(target, image, secrets)
+    places = {storage.join(out, name): text.encode() for name, text in files.items()}
+    changed = {place: data for place, data in places.items() if not _holds(place, data)}
+    for place in changed:
+        storage.check_destination(place, overwrite=overwrite)
+    with storage.scratch() as folder:
+        for place, data in changed.items():
+            (folder / "file").write_bytes(data)
+            storage.publish_file(folder / "file", place, overwrite=overwrite)
+    print(printable("\n".join(places)), flush=True)
+    if any(f"image: {UNSET_IMAGE}\n" in text for text in files.values()):
+        note(f"The image is {UNSET_IMAGE}, which no cluster can pull: pass --image or set HEADRACE_IMAGE.")
+
+
+def _holds(place: str, data: bytes) -> bool:
+    try:
+        with storage.open_stream(place) as stream:
+            return stream.read(len(data) + 1) == data
+    except NotFoundError:
+        return False
+
+
+def _shipped_files(target: Target | None, image: str | None, secrets: Sequence[str]) -> dict[str, str]:
+    pipelines = {
+        name: for_target(compile_text(pipeline), name, target, image=image, secrets=secrets)
+        for name, pipeline in shipped().items()
+    }
+    files = {f"pipelines/{name}.yaml": text for name, text in pipelines.items()}
+    files["pipelines/README.md"] = pages.pipelines_page(pipelines)
+    for one in (getattr(components, name) for name in components.__all__):
+        folder = f"components/{one.name}"
+        files[f"{folder}/component.yaml"] = for_target(compile_text(one), one.name, target, image=image)
+        files[f"{folder}/README.md"] = pages.component_page(
+            one.name, one._interface, Settings(**one._settings)
+        )
+    return files
+
+
+def submit_run(
+    pipeline: str,
+    param: Sequence[str],
+    params: str | None,
+    image: str | None,
+    secrets: Sequence[str],
+    token: str | None,
+    run_name: str | None,
+    dry_run: bool,
+    **flags: Any,
+) -> None:
+    where, source = submission.Where(**flags), compiled(pipeline)
+    reference = Secret(token) if token else None
+    text = for_target(source.text, source.name, where.target, image=image, secrets=secrets)
+    request = submission.prepare(text, source.name, where, given_parameters(param, params), run_name)
+    if not dry_run:
+        print(submission.submit(request, reference))
+        return
+    shown = {key: value for key, value in dataclasses.asdict(where).items() if value}
+    shown |= {"run_name": request.run_name, "parameters": request.parameters}
+    shown |= zip(("pipeline_spec", "platform_spec"), yaml.safe_load_all(text), strict=False)
+    print(redact(json.dumps(shown, indent=2)))

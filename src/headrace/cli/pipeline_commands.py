@@ -1,0 +1,120 @@
+"""The flags and help of `demo`, `run`, `compile` and `submit`. Their work is imported when it starts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from headrace.cli.component_command import JSON_FLAG, OVERWRITE_FLAG, example
+
+_PIPELINE = "PIPELINE is a compiled YAML file, FILE.py:FUNCTION, or the name of a shipped pipeline"
+_TARGETS = click.Choice(["kubeflow", "vertex"])
+
+
+def _parameters(command: Callable[..., None]) -> Callable[..., None]:
+    file = click.option(
+        "--params", metavar="FILE", help="A JSON or YAML mapping of parameters. --param wins over it."
+    )
+    one = click.option(
+        "--param", metavar="NAME=VALUE", multiple=True, help="A list or dict is JSON; an artifact is a path."
+    )
+    return one(file(command))
+
+
+def _cluster_settings(command: Callable[..., None]) -> Callable[..., None]:
+    image = click.option(
+        "--image", metavar="IMAGE", help="For every component that names none.  [default: $HEADRACE_IMAGE]"
+    )
+    secret = click.option(
+        "--secret",
+        "secrets",
+        metavar="VAR=SECRET:KEY",
+        multiple=True,
+        help="Kubeflow: give Headrace's tasks this key of a Kubernetes secret as a variable, for env:VAR.",
+    )
+    return image(secret(command))
+
+
+@click.command("demo", epilog=example("headrace demo --out demo"))
+@click.option("--out", metavar="DIR", help="Where to put the data and the run.  [default: headrace-demo]")
+@click.option(
+    "--redis-url", metavar="URL", help="Load the graph here, under the namespace `demo`, and keep it."
+)
+@click.option("--overwrite", **OVERWRITE_FLAG)
+def demo_command(**flags: Any) -> None:
+    """Makes sample data and runs the cell-atlas pipeline on it, with no network."""
+    from headrace.cli.demo import demo
+
+    demo(**flags)
+
+
+@click.command(
+    "run",
+    help=f"Runs a pipeline on this machine.\n\n{_PIPELINE}. "
+    "The run's folder holds index.html, and each task's log and artifacts.",
+    epilog=example(
+        "headrace run verify-sharded --param dataset=data/\nheadrace run mine.py:train --params run.yaml"
+    ),
+)
+@click.argument("pipeline")
+@_parameters
+@click.option("--out", metavar="DIR", help="The run's folder.  [default: headrace-runs/NAME-TIME]")
+@click.option(
+    "--jobs", metavar="N", type=click.IntRange(min=1), help="Tasks at once.  [default: the number of CPUs]"
+)
+@click.option(
+    "--allow-host-commands", is_flag=True, help="Run other containers' commands here, outside their images."
+)
+@click.option("--overwrite", **OVERWRITE_FLAG)
+@click.option("--json", "as_json", **JSON_FLAG)
+def run_command(**flags: Any) -> None:
+    from headrace.cli.run import run
+
+    run(**flags)
+
+
+@click.command(
+    "compile",
+    help=f"Writes pipeline YAML for a cluster.\n\n{_PIPELINE}. "
+    "Without it, every shipped pipeline and component is written.",
+    epilog=example("headrace compile cell-atlas --image registry.example.org/ml/headrace:1 --target vertex"),
+)
+@click.argument("pipeline", required=False)
+@_cluster_settings
+@click.option("--target", type=_TARGETS, help="Refuse what this platform cannot load.")
+@click.option("--out", metavar="DIR", default="compiled", show_default=True, help="Where to write.")
+@click.option("--overwrite", **OVERWRITE_FLAG)
+def compile_command(**flags: Any) -> None:
+    from headrace.cli.deploy import compile_files
+
+    compile_files(**flags)
+
+
+@click.command(
+    "submit",
+    help=f"Starts a run on Kubeflow or Vertex AI, and prints its link.\n\n{_PIPELINE}.",
+    epilog=example(
+        "headrace submit compiled/verify-sharded.yaml --target kubeflow \\\n"
+        "  --endpoint https://kubeflow.example.org/pipeline --param dataset=s3://bucket/data"
+    ),
+)
+@click.argument("pipeline")
+@click.option("--target", type=_TARGETS, required=True, help="The platform.")
+@_parameters
+@_cluster_settings
+@click.option("--endpoint", metavar="URL", help="The API's address. Kubeflow needs it.")
+@click.option("--namespace", metavar="NAME", help="Kubeflow: the profile's namespace.")
+@click.option("--experiment", metavar="NAME", help="Kubeflow: the experiment, made if it is new.")
+@click.option("--project", metavar="ID", help="Vertex AI needs it.")
+@click.option("--region", "--location", metavar="NAME", help="Vertex AI needs it.")
+@click.option("--pipeline-root", metavar="URI", help="Where artifacts go. Vertex AI needs it.")
+@click.option("--service-account", metavar="NAME", help="The account that the tasks run as.")
+@click.option("--token", metavar="REF", help="A bearer token, as env:NAME or file:PATH.")
+@click.option("--run-name", metavar="NAME", help="The run's name.  [default: the pipeline's]")
+@click.option(
+    "--dry-run", is_flag=True, help="Check everything and print the request as JSON, but send nothing."
+)
+def submit_command(**flags: Any) -> None:
+    from headrace.cli.deploy import submit_run
+
+    submit_run(**flags)

@@ -1,0 +1,102 @@
+"""Compiles a pipeline to YAML, and fits that YAML to Kubeflow or to Vertex AI."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import yaml
+from google.protobuf import json_format
+from kfp import compiler
+from kfp.dsl import base_component
+
+from headrace import storage
+from headrace.compiler.tasks import UNSET_IMAGE, Settings, default_image, kfp_component
+from headrace.errors import InputError
+from headrace.local.containers import OUR_COMMAND
+from headrace.local.parameters import bind
+from headrace.local.spec import parse_documents, root_inputs
+from headrace.secrets import holds_password, redact
+
+Target = Literal["kubeflow", "vertex"]
+
+
+def compile_text(source: Any) -> str:
+    """Returns the YAML that kfp's compiler writes for a pipeline, or for one component alone."""
+    if hasattr(source, "_interface"):
+        source = kfp_component(source.name, source._interface, Settings(**source._settings))
+    if not isinstance(source, base_component.BaseComponent):
+        name = getattr(source, "__name__", source)
+        raise InputError(f"{name} is not a pipeline or a component: decorate it with @dsl.pipeline")
+    with storage.scratch() as folder:
+        compiler.Compiler().compile(source, str(folder / "pipeline.yaml"))
+        return (folder / "pipeline.yaml").read_text(encoding="utf-8")
+
+
+def for_target(
+    text: str, name: str, target: Target | None, *, image: str | None = None, secrets: Sequence[str] = ()
+) -> str:
+    """Sets the image of our tasks that name none, attaches Kubernetes secrets, and refuses passwords."""
+    parsed = parse_documents(text, name)
+    spec, platform = map(json_format.MessageToDict, parsed)
+    refuse_passwords(spec, name)
+    defaults = {key: slot for key, slot in root_inputs(parsed[0]).items() if slot.secret and slot.default}
+    bind(defaults, {key: slot.default for key, slot in defaults.items()})
+    ours = dict(our_containers(spec))
+    for container in ours.values():
+        if container.get("image") in (UNSET_IMAGE, default_image()):
+            container["image"] = image or default_image()
+    if secrets:
+        if target != "kubeflow":
+            raise InputError(
+                "--secret attaches Kubernetes secrets: pass --target kubeflow, or use gcp-secret:"
+            )
+        _attach_secrets(platform, list(ours), secrets)
+    if platform and target == "vertex":
+        raise InputError(
+            f"{name} has settings for {', '.join(platform['platforms'])}, which Vertex AI cannot load: "
+            "remove the kfp.kubernetes calls and the pipeline_config, or compile for kubeflow"
+        )
+    # kfp's own loader reads the name and description from this comment.
+    heading = re.match(r"(#.*\n)*", text)
+    return (heading[0] if heading else "") + yaml.safe_dump_all([spec, platform] if platform else [spec])
+
+
+def our_containers(spec: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for label, executor in spec.get("deploymentSpec", {}).get("executors", {}).items():
+        if tuple(executor.get("container", {}).get("command", ()))[:3] == OUR_COMMAND:
+            yield label, executor["container"]
+
+
+def refuse_passwords(value: Any, where: str) -> None:
+    """Engines store and log every parameter. Prose and source code are not values."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if key not in ("description", "command"):
+                refuse_passwords(item, where)
+    elif isinstance(value, list):
+        for item in value:
+            refuse_passwords(item, where)
+    elif isinstance(value, str) and holds_password(value):
+        raise InputError(
+            f"{where}: {redact(value)[:200]} holds a password, and the engine logs every parameter. "
+            "Leave it out of the URL and pass a reference such as env:NAME as `password`."
+        )
+
+
+def _attach_secrets(platform: dict[str, Any], labels: list[str], secrets: Sequence[str]) -> None:
+    executors = platform
+    for key in ("platforms", "kubernetes", "deploymentSpec", "executors"):
+        executors = executors.setdefault(key, {})
+    for secret in secrets:
+        if not (match := re.fullmatch(r"([A-Za-z_]\w*)=([a-z0-9][a-z0-9.-]*):([\w.-]+)", secret)):
+            raise InputError("--secret takes VARIABLE=SECRET:KEY, such as REDIS_PASSWORD=redis-auth:password")
+        variable, name, key = match.groups()
+        for label in labels:
+            executors.setdefault(label, {}).setdefault("secretAsEnv", []).append(
+                {
+                    "keyToEnv": [{"envVar": variable, "secretKey": key}],
+                    "optional": False,
+                    "secretName": name,
+                    "secretNameParameter": {"runtimeValue": {"constant": name}},
+                }
+            )

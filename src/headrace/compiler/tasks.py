@@ -1,0 +1,205 @@
+"""Turns an interface into a kfp component, and a call inside a pipeline into a task."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from kfp import dsl
+from kfp.dsl import container_component_class, pipeline_channel, pipeline_context, structures
+from kfp.local import config as local_config
+
+from headrace.errors import DefinitionError
+from headrace.executor._docstring import describe, documentation_of
+from headrace.executor._json import Mismatch, one_level, to_json
+from headrace.executor._loading import suggestion
+from headrace.executor._signature import Interface, Port
+from headrace.local.containers import OUR_COMMAND, STOCK_MODULE
+from headrace.secrets import Secret
+
+# No image is published. This name can resolve only to one built on the same machine.
+UNSET_IMAGE = f"localhost/headrace:{version('headrace')}"
+
+_TYPE_NAMES = {
+    "STRING": "String",
+    "NUMBER_INTEGER": "Integer",
+    "NUMBER_DOUBLE": "Float",
+    "BOOLEAN": "Boolean",
+    "LIST": "List",
+    "STRUCT": "Dict",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `@component`."""
+
+    image: str | None
+    cache: bool | None
+    retries: int
+    cpu: str | None
+    memory: str | None
+
+    def calls(self, interface: Interface) -> Iterator[tuple[str, tuple[Any, ...]]]:
+        """Yields the methods to call on a task, each with its arguments."""
+        if self.cache is not None or any(port.role == "source" for port in interface.inputs.values()):
+            yield "set_caching_options", (bool(self.cache),)
+        if self.retries:
+            yield "set_retry", (self.retries, "5s")
+        # Vertex AI sizes a machine from the limits; Kubernetes schedules by the requests.
+        for resource, amount in (("cpu", self.cpu), ("memory", self.memory)):
+            if amount:
+                yield f"set_{resource}_request", (amount,)
+                yield f"set_{resource}_limit", (amount,)
+
+
+def default_image() -> str:
+    return os.environ.get("HEADRACE_IMAGE") or UNSET_IMAGE
+
+
+def kfp_component(name: str, interface: Interface, settings: Settings) -> Any:
+    documentation = documentation_of(interface.function)
+    inputs: dict[str, Any] = {}
+    for port in interface.inputs.values():
+        inputs |= _input_specs(port, documentation.arguments.get(port.name, ""))
+    outputs = {
+        port.name: structures.OutputSpec(
+            _type_name(port),
+            description=(documentation.returns if port.returned else documentation.arguments).get(port.name)
+            or None,
+        )
+        for port in interface.outputs.values()
+    }
+    arguments = [
+        *("--executor_input", dsl.PIPELINE_TASK_EXECUTOR_INPUT_PLACEHOLDER),
+        *("--component", _reference(interface)),
+        # kfp.local runs only commands that hold this text. Our executor skips the flag.
+        f"--protocol={STOCK_MODULE}",
+    ]
+    container = structures.ContainerSpecImplementation(
+        settings.image or default_image(), [*OUR_COMMAND], arguments
+    )
+    spec = structures.ComponentSpec(
+        name=name,
+        description=documentation.summary or None,
+        inputs=inputs or None,
+        outputs=outputs or None,
+        implementation=structures.Implementation(container),
+    )
+    return container_component_class.ContainerComponent(spec, interface.function)
+
+
+def make_task(name: str, interface: Interface, settings: Settings, arguments: Mapping[str, Any]) -> Any:
+    in_pipeline = pipeline_context.Pipeline.get_default_pipeline() is not None
+    if not in_pipeline and local_config.LocalExecutionConfig.instance is None:
+        raise DefinitionError(
+            f"{interface.name} is a component, so calling it makes a task of a @dsl.pipeline. To run it "
+            f"here, use headrace.testing.run({interface.name}, ...) or {interface.name}.python_func."
+        )
+    try:
+        routed = _route(interface, arguments)
+    except Mismatch as error:
+        raise DefinitionError(f"{interface.name}(): {error}") from None
+    task = kfp_component(name, interface, settings)(**routed)
+    for method, values in settings.calls(interface) if in_pipeline else ():
+        getattr(task, method)(*values)
+    return task
+
+
+def _reference(interface: Interface) -> str:
+    function = interface.function
+    if function.__module__ == "__main__" or function.__qualname__ != function.__name__:
+        place = "a script or a notebook" if function.__module__ == "__main__" else "a function or a class"
+        raise DefinitionError(
+            f"{interface.name} is defined inside {place}, where a task cannot import it. Define it at the "
+            "top level of a module and import it from there, or use `headrace compile FILE.py:PIPELINE`."
+        )
+    return f"{function.__module__}:{function.__name__}"
+
+
+def _type_name(port: Port) -> str:
+    if port.role == "parameter":
+        return _TYPE_NAMES[port.value.kind]
+    if port.role in ("status", "config"):
+        return str(port.cls.__name__)
+    return f"{port.cls.schema_title}@{port.cls.schema_version}"
+
+
+def _input_specs(port: Port, description: str) -> dict[str, Any]:
+    if port.role == "source":
+        uri = "" if port.required or port.default is None else port.default
+        either = f"Give either {port.uri_name} or the artifact {port.name}."
+        return {
+            port.uri_name: structures.InputSpec(
+                "String", uri, True, description=f"{description} {either}".strip()
+            ),
+            port.name: structures.InputSpec(_type_name(port), optional=True, description=either),
+        }
+    has_default = port.role == "parameter" and not port.required and port.default is not None
+    spec = structures.InputSpec(
+        _type_name(port),
+        default=port.value.write(port.default, port.name) if has_default else None,
+        optional=not port.required or port.role in ("status", "config"),
+        is_artifact_list=port.role == "artifacts",
+        description=describe(port, description) or None,
+    )
+    return {port.name: spec}
+
+
+def _route(interface: Interface, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    routed = {}
+    for name, value in arguments.items():
+        if name not in interface.inputs:
+            raise Mismatch(f"it has no input {name}{suggestion(name, interface.inputs)}")
+        port = interface.inputs[name]
+        if isinstance(value, dsl.PipelineTask):
+            raise Mismatch(f"{name}: expected a value, got a task. Pass task.output or task.outputs[NAME].")
+        if value is None:
+            if port.default is not None and not port.required:
+                raise Mismatch(f"{name}: an engine cannot tell None from unset, which means {port.default!r}")
+            continue
+        is_artifact = isinstance(value, pipeline_channel.PipelineArtifactChannel) or hasattr(
+            value, "schema_title"
+        )
+        if port.role in ("parameter", "source") and not is_artifact:
+            routed[port.uri_name if port.role == "source" else name] = _checked(port, value)
+        else:
+            routed[name] = value
+    missing = [
+        name
+        for name, port in interface.inputs.items()
+        if port.required
+        and port.role not in ("status", "config")
+        and name not in routed
+        and not (port.role == "source" and _is_set(routed.get(port.uri_name, "")))
+    ]
+    if missing:
+        raise Mismatch(f"{', '.join(missing)}: required, but not given")
+    return routed
+
+
+def _is_set(value: Any) -> bool:
+    # `==` on a channel builds a condition, not an answer.
+    return not isinstance(value, str) or bool(value)
+
+
+def _checked(port: Port, value: Any) -> Any:
+    """A constant is checked now; what holds a value of the run is checked when the task starts."""
+    if _is_dynamic(value) or (port.cls is Secret and not _is_set(value)):
+        return value
+    constant = to_json(value, port.name)
+    port.value.read(constant, port.name)
+    # kfp compares Python types, and refuses 1 for a float or 1.0 for an int.
+    exact = {"NUMBER_DOUBLE": float, "NUMBER_INTEGER": int}.get(port.value.kind)
+    return exact(constant) if exact else constant
+
+
+def _is_dynamic(value: Any) -> bool:
+    if isinstance(value, pipeline_channel.PipelineChannel):
+        return True
+    value = one_level(value)
+    if isinstance(value, str):
+        return "{{" in value and "}}" in value
+    items = (*value, *value.values()) if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(map(_is_dynamic, items))

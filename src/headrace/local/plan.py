@@ -1,0 +1,122 @@
+"""A compiled pipeline as plain values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from headrace.local.conditions import Condition
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One artifact. A port's value is a tuple of these, which no parameter's value can be."""
+
+    uri: str
+    schema: str = "system.Artifact"
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A declared input or output. `kind` is a parameter's type, or ARTIFACT, or ARTIFACTS for a list."""
+
+    kind: str
+    schema: str = ""
+    optional: bool = False
+    default: Any = None
+    choices: tuple[Any, ...] = ()
+    secret: bool = False
+
+    @property
+    def is_artifact(self) -> bool:
+        return self.kind.startswith("ARTIFACT")
+
+
+@dataclass(frozen=True)
+class Wire:
+    """Where a value comes from. `selector` picks one member of it."""
+
+    origin: Literal["constant", "input", "output", "status"]
+    key: str = ""
+    task: str = ""
+    constant: Any = None
+    selector: str | None = None
+
+
+@dataclass(frozen=True)
+class Container:
+    """What to run.
+
+    Attributes:
+        runs: Whose program it is: our executor, the stock one, or any other command.
+        command: For the two executors, only their arguments.
+        source: A stock lightweight component's code.
+        packages: What that component would have installed first.
+        from_caller: Variables that a cluster takes from secrets, and this machine from its environment.
+    """
+
+    runs: Literal["ours", "stock", "host"]
+    command: tuple[str, ...]
+    env: Mapping[str, str]
+    source: str = ""
+    packages: tuple[str, ...] = ()
+    from_caller: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Importer:
+    uri: Wire
+    metadata: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Runs a task once for each of `items`, as its input `item`. A `parallelism` of 0 is no limit."""
+
+    items: Wire
+    item: str
+    parallelism: int
+
+
+@dataclass(frozen=True)
+class Retry:
+    count: int = 0
+    seconds: float = 0
+    factor: float = 2
+    longest: float = 3600
+
+
+@dataclass(frozen=True)
+class Task:
+    """One use of a step. With `always`, it runs even after a task before it has failed."""
+
+    name: str
+    step: "Step"
+    wires: Mapping[str, Wire]
+    after: tuple[str, ...]
+    always: bool
+    condition: Condition | None
+    loop: Loop | None
+    retry: Retry
+
+
+@dataclass(frozen=True)
+class Dag:
+    """Tasks, each after those it depends on. An output is the first of its wires that has a value."""
+
+    tasks: tuple[Task, ...]
+    outputs: Mapping[str, tuple[Wire, ...]]
+
+
+@dataclass(frozen=True)
+class Step:
+    inputs: Mapping[str, Slot]
+    outputs: Mapping[str, Slot]
+    body: Dag | Container | Importer
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    root: Step
+    containers: Mapping[str, Container]

@@ -1,0 +1,29 @@
+import itertools
+
+import pytest
+
+from headrace.compiler.targets import compile_text
+from headrace.local import parameters
+from headrace.local.page import write_page
+from headrace.local.runner import check_runnable, run_plan
+from headrace.local.spec import read_plan
+from tests.support.commands import ROOT
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Compiles a pipeline and runs its YAML. Parameters are given as on the command line."""
+    numbers = itertools.count()
+
+    def start(pipeline, jobs=4, host=False, **given):
+        plan = read_plan(pipeline if isinstance(pipeline, str) else compile_text(pipeline), "pipeline.yaml")
+        check_runnable(plan, allow_host_commands=host)
+        values = parameters.bind(
+            plan.root.inputs, {k: v if isinstance(v, list) else str(v) for k, v in given.items()}
+        )
+        result = run_plan(plan, values, tmp_path / f"run{next(numbers)}", jobs=jobs, python_path=[str(ROOT)])
+        write_page(plan, result)
+        result.states = {record.name: record.state for record in result.records}
+        return result
+
+    return start
