@@ -1,7 +1,5 @@
 """The list of commands."""
 
-import importlib
-
 import click
 
 from headrace import __version__, components
@@ -10,7 +8,7 @@ from headrace.cli.pipeline_commands import compile_command, demo_command, run_co
 from headrace.executor._loading import suggestion
 
 _PIPELINE_COMMANDS = {c.name: c for c in (demo_command, run_command, compile_command, submit_command)}
-_COMPONENTS = {name.replace("_", "-"): name for name in components.COMMANDS}
+_COMPONENTS = {name.replace("_", "-"): getattr(components, name) for name in components.__all__}
 
 
 class _Commands(click.Group):
@@ -19,8 +17,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name in _COMPONENTS:
-            name = _COMPONENTS[cmd_name]
-            return component_command(getattr(importlib.import_module(f"headrace.components.{name}"), name))
+            return component_command(_COMPONENTS[cmd_name])
         if cmd_name not in _PIPELINE_COMMANDS:
             ctx.fail(f"No such command {cmd_name!r}{suggestion(cmd_name, self.list_commands(ctx)) or '.'}")
         return _PIPELINE_COMMANDS[cmd_name]

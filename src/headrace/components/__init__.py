@@ -1,3 +1,29 @@
-"""The shipped components."""
+"""The shipped components, for your own pipelines. Each is also a command.
 
-COMMANDS = ["fetch_model_header", "load_graph_to_redis", "export_cxg", "verify_dataset", "record_manifest", "extract_cxg", "check_graph", "clear_graph", "gate"]
+    from headrace.components import gate, verify_dataset
+
+The names in `__all__` are stable, with their inputs and outputs. The other modules here are steps of the
+shipped pipelines.
+"""
+
+from headrace.components.check_graph import check_graph
+from headrace.components.clear_graph import clear_graph
+from headrace.components.export_cxg import export_cxg
+from headrace.components.extract_cxg import extract_cxg
+from headrace.components.fetch_model_header import fetch_model_header
+from headrace.components.gate import gate
+from headrace.components.load_graph_to_redis import load_graph_to_redis
+from headrace.components.record_manifest import record_manifest
+from headrace.components.verify_dataset import verify_dataset
+
+__all__ = [
+    "check_graph",
+    "clear_graph",
+    "export_cxg",
+    "extract_cxg",
+    "fetch_model_header",
+    "gate",
+    "load_graph_to_redis",
+    "record_manifest",
+    "verify_dataset",
+]

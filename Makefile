@@ -1,0 +1,81 @@
+PYTHON ?= python3
+VENV ?= .venv
+# `make test CONSTRAINTS= VENV=.venv-newest` tests the newest dependencies.
+CONSTRAINTS ?= constraints.txt
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(if $(CONSTRAINTS),-c $(CONSTRAINTS))
+PYTEST := $(BIN)/python -m pytest
+
+.PHONY: demo test lint check-generated generate redis bench pin \
+	test-slow test-pgl test-s3 test-image test-install test-pythons
+
+demo: $(VENV)/.installed
+	$(BIN)/headrace demo --overwrite
+
+test: $(VENV)/.installed-dev redis
+	$(PYTEST) -q -n auto --dist worksteal $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+generate: $(VENV)/.installed
+	HEADRACE_IMAGE= $(BIN)/headrace compile --out . --overwrite
+
+check-generated: $(VENV)/.installed
+	rm -rf .cache/generated
+	HEADRACE_IMAGE= $(BIN)/headrace compile --out .cache/generated >/dev/null 2>&1
+	diff -r components .cache/generated/components && diff -r pipelines .cache/generated/pipelines \
+		|| { echo "The generated files are out of date: run make generate"; exit 1; }
+
+# Large models, Valkey and long fault scenarios.
+test-slow: $(VENV)/.installed-dev redis
+	$(PYTEST) -m slow $(ARGS)
+
+# PGL's own reader, in an environment of its own.
+test-pgl: $(VENV)/.installed-dev redis
+	$(PYTEST) -m pgl $(ARGS)
+
+# The storage contract on real S3 stores from conda-forge.
+test-s3: $(VENV)/.installed-dev
+	$(PYTEST) -m real_s3 $(ARGS)
+
+# Builds the Dockerfile with Docker or buildah, and runs each component in it.
+test-image: $(VENV)/.installed-dev redis
+	$(PYTEST) -m image $(ARGS)
+
+# A wheel and a git URL, each into an empty environment.
+test-install: $(VENV)/.installed-dev redis
+	$(PYTEST) -m install $(ARGS)
+
+test-pythons:
+	$(MAKE) test PYTHON=python3.12 VENV=.venv-3.12
+	$(MAKE) test PYTHON=python3.13 VENV=.venv-3.13
+	$(MAKE) test PYTHON=python3.13 VENV=.venv-newest CONSTRAINTS=
+
+# `make bench ARGS=models` runs one.
+bench: $(VENV)/.installed-dev redis
+	$(BIN)/python -m benchmarks $(ARGS)
+
+pin: $(VENV)/.installed-dev
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --extra dev \
+		--no-header --no-annotate pyproject.toml -o constraints.txt
+
+redis:
+	@sh scripts/get-redis.sh .cache/tools
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
+
+$(VENV)/.installed: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
+	@echo "Installing Headrace into $(VENV); the first time takes a few minutes"
+	@$(PIP) --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
+	@echo "Installing Headrace and its test tools into $(VENV); the first time takes a few minutes"
+	@$(PIP) --editable '.[dev]'
+	@touch $@ $(VENV)/.installed

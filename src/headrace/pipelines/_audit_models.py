@@ -1,0 +1,48 @@
+from typing import NamedTuple
+
+from kfp import dsl
+
+from headrace.components import gate
+from headrace.components.audit_models import audit_model, tabulate_models
+
+# Each task opens up to 16 connections, and hubs limit requests by address.
+_AT_ONCE = 8
+
+
+class Audit(NamedTuple):
+    passed: bool
+    message: str
+    table: dsl.Dataset
+    report: dsl.HTML
+
+
+@dsl.pipeline(name="audit-models")
+def audit_models(
+    models: list[str],
+    max_opset: int = 0,
+    allowed_operators: list[str] = [],  # noqa: B006 (kfp only writes it into the YAML)
+    max_bytes: int = 0,
+    token: str = "",
+) -> Audit:
+    """Reads the header of each ONNX model into one table, and fails if any breaks the policy.
+
+    A model that cannot be read is a row of the table, and closes the gate.
+
+    Args:
+        models: Their paths or URLs. About 100 at most, since one task receives all the rows.
+        max_opset: The highest version of the standard operators; 0 for any.
+        allowed_operators: Such as MatMul, com.microsoft.Attention or ai.onnx.ml.*; empty for any.
+        max_bytes: The largest size, external data included; 0 for any.
+        token: A reference to a bearer token, such as env:NAME. It is sent to every model's URL.
+    """
+    with dsl.ParallelFor(models, parallelism=_AT_ONCE) as model:
+        audited = audit_model(
+            model=model,
+            max_opset=max_opset,
+            allowed_operators=allowed_operators,
+            max_bytes=max_bytes,
+            token=token,
+        )
+    table = tabulate_models(rows=dsl.Collected(audited.outputs["row"])).outputs
+    gate(passed=table["passed"], message=table["message"])
+    return Audit(*(table[name] for name in Audit._fields))

@@ -1,0 +1,67 @@
+from typing import NamedTuple
+
+from kfp import dsl
+
+from headrace.components import export_cxg, record_manifest
+from headrace.pipelines._verified import VerifiedDataset
+
+
+class Published(NamedTuple):
+    n_obs: int
+    n_var: int
+    digest: str
+    findings: dsl.Artifact
+    verification_report: dsl.HTML
+    cxg_manifest: dsl.Artifact
+
+
+@dsl.pipeline(name="publish-cells")
+def publish_cells(
+    dataset: str,
+    h5ad: str,
+    destination: str,
+    manifest: str = "",
+    layout: str = "fast",
+    layer: str = "",
+    gene_names: str = "",
+    title: str = "",
+    about: str = "",
+    overwrite: bool = False,
+) -> Published:
+    """Verifies a dataset, publishes its CXG for Explorer, and records a manifest of what was published.
+
+    The output `digest` is that of the published CXG.
+
+    Args:
+        dataset: The folder, prefix or file to verify.
+        h5ad: The path of the h5ad file or zarr store inside the dataset.
+        destination: Where to publish the CXG.
+        manifest: The manifest, if it is not at the top of the dataset.
+        layout: fast, compact, dense or legacy.
+        layer: The name of a layer, or raw. By default X.
+        gene_names: The var column that names genes. By default the index.
+        title: The title that Explorer shows.
+        about: The address of a page about the dataset.
+        overwrite: Replace a CXG that is at the destination.
+    """
+    verified = VerifiedDataset(dataset, manifest)
+    export = export_cxg(
+        source=verified.locate(h5ad),
+        source_digest=verified.outputs["digest"],
+        destination=destination,
+        layout=layout,
+        layer=layer,
+        gene_names=gene_names,
+        title=title,
+        about=about,
+        overwrite=overwrite,
+    )
+    recorded = record_manifest(dataset=destination, count_rows=False).after(export)
+    return Published(
+        n_obs=export.outputs["n_obs"],
+        n_var=export.outputs["n_var"],
+        digest=recorded.outputs["digest"],
+        findings=verified.outputs["findings"],
+        verification_report=verified.outputs["report"],
+        cxg_manifest=recorded.outputs["manifest"],
+    )

@@ -1,0 +1,78 @@
+from typing import NamedTuple
+
+from kfp import dsl
+
+from headrace.components import load_graph_to_redis
+from headrace.components.check_model_features import check_model_features
+from headrace.pipelines._verified import VerifiedDataset
+
+
+class Refreshed(NamedTuple):
+    num_nodes: int
+    num_edges: int
+    generation: str
+    findings: dsl.Artifact
+    verification_report: dsl.HTML
+    receipt: dsl.Artifact
+    id_map: dsl.Dataset
+
+
+@dsl.pipeline(name="refresh-graph")
+def refresh_graph(
+    dataset: str,
+    edges: str,
+    redis_url: str,
+    manifest: str = "",
+    node_features: str = "",
+    edge_features: str = "",
+    model: str = "",
+    undirected: bool = False,
+    remap_ids: bool = False,
+    num_buckets: int = 64,
+    namespace: str = "",
+    password: str = "",
+    token: str = "",
+) -> Refreshed:
+    """Verifies a dataset, checks that a model fits its node features, and reloads the graph in Redis.
+
+    Readers see the old graph until the new one is complete.
+
+    Args:
+        dataset: The folder, prefix or file to verify.
+        edges: The path of the edge list inside the dataset.
+        redis_url: The server or cluster.
+        manifest: The manifest, if it is not at the top of the dataset.
+        node_features: The path of the node features inside the dataset.
+        edge_features: The path of the edge features inside the dataset.
+        model: An ONNX model whose input must have the features' width and dtype. Empty for no check.
+        undirected: Store each row as an edge in both directions.
+        remap_ids: Number string or sparse ids from 0, and write id_map.
+        num_buckets: The hashes that the graph is spread over.
+        namespace: Lets several graphs share a server.
+        password: A reference to Redis's password, such as env:NAME.
+        token: A reference to a bearer token for the model's URL.
+    """
+    verified = VerifiedDataset(dataset, manifest)
+    edge_list = verified.locate(edges)
+    features = verified.locate(node_features, optional=True)
+    fits = check_model_features(node_features=features, model=model, remap_ids=remap_ids, token=token)
+    loaded = load_graph_to_redis(
+        edges=edge_list,
+        redis_url=redis_url,
+        node_features=features,
+        edge_features=verified.locate(edge_features, optional=True),
+        undirected=undirected,
+        remap_ids=remap_ids,
+        num_buckets=num_buckets,
+        namespace=namespace,
+        password=password,
+    ).after(fits)
+    return Refreshed(
+        num_nodes=loaded.outputs["num_nodes"],
+        num_edges=loaded.outputs["num_edges"],
+        generation=loaded.outputs["generation"],
+        findings=verified.outputs["findings"],
+        verification_report=verified.outputs["report"],
+        receipt=loaded.outputs["receipt"],
+        id_map=loaded.outputs["id_map"],
+    )

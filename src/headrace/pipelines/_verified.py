@@ -1,0 +1,23 @@
+"""The opening that several pipelines share: verify, pass the gate, then use only what was verified."""
+
+from typing import Any
+
+from headrace.components import gate, verify_dataset
+from headrace.components.locate_file import locate_file
+
+
+class VerifiedDataset:
+    """Adds the verification and its gate to the pipeline that is being defined."""
+
+    def __init__(self, dataset: str, manifest: str) -> None:
+        # The gate does the failing, because Kubeflow keeps no artifacts of a failed step.
+        task = verify_dataset(dataset=dataset, manifest=manifest, mode="all_checks", enforce=False)
+        self.outputs = task.outputs
+        self.gate = gate(passed=self.outputs["passed"], message=self.outputs["message"])
+        self._dataset = dataset
+
+    def locate(self, path: str, *, optional: bool = False) -> Any:
+        """Returns the location of `path`, which exists only once the gate has opened."""
+        findings = self.outputs["findings"]
+        task = locate_file(dataset=self._dataset, path=path, findings=findings, optional=optional)
+        return task.after(self.gate).output
