@@ -1,0 +1,86 @@
+"""The report of load-graph-to-redis, and the facts about a graph that check-graph shows too."""
+
+from collections.abc import Mapping
+
+from headrace.graphs import LoadResult, Receipt
+from headrace.progress import human_bytes
+from headrace.reports import Bars, Facts, Notes, Report, Section, Table
+
+
+def load_report(result: LoadResult) -> Report:
+    receipt, memory = result.receipt, human_bytes(result.estimated_bytes)
+    if receipt.dry_run:
+        verdict = (
+            f"Dry run: {size_of(receipt)} would take about {memory} of server memory. Nothing was written."
+        )
+    else:
+        verdict = f"Loaded {size_of(receipt)}, in about {memory} of server memory."
+    masters = [
+        (
+            master.address,
+            master.buckets,
+            *map(_bytes, (master.estimated_bytes, master.used_bytes, master.limit_bytes)),
+        )
+        for master in result.masters
+    ]
+    degrees = {"In-degree": result.in_degrees, "Out-degree": result.out_degrees}
+    if receipt.undirected:
+        degrees = {"Degree": result.in_degrees}
+    sections: list[Section] = [
+        Notes("Warnings", result.warnings),
+        *graph_facts(receipt),
+        Facts("Degrees", {name: _spread(counts) for name, counts in degrees.items()}),
+        *(
+            Bars(f"Nodes by {name.lower()}", _doubling_bins(counts), log=True)
+            for name, counts in degrees.items()
+        ),
+        Table("Masters", ["Address", "Buckets", "This graph, about", "In use before", "Limit"], masters),
+    ]
+    if len(masters) > 1:
+        shares = {master.address: master.estimated_bytes for master in result.masters}
+        fullest = max(master.buckets for master in result.masters) * len(masters) / receipt.num_buckets
+        sections.append(
+            Bars(f"Balance over masters: the fullest has {fullest:.2f} times the mean", shares, "bytes")
+        )
+    sections.append(Notes("How the input was read", result.notes))
+    return Report("load-graph-to-redis", "warning" if result.warnings else "ok", verdict, sections)
+
+
+def size_of(receipt: Receipt) -> str:
+    nodes, edges = receipt.num_nodes, receipt.num_edges
+    return f"{nodes:,} node{'s' * (nodes != 1)} and {edges:,} edge{'s' * (edges != 1)}"
+
+
+def graph_facts(receipt: Receipt) -> list[Section]:
+    facts: dict[str, str | int] = {
+        "Generation": receipt.generation,
+        "Namespace": receipt.namespace or "none",
+        "Buckets": receipt.num_buckets,
+        "Indexes": ", ".join(receipt.indexes),
+        "Edges": "undirected, stored in both directions" if receipt.undirected else "directed",
+    }
+    features = [
+        (name, kind, " x ".join(map(str, feature.shape)) or "scalar", feature.dtype)
+        for kind, named in (("node", receipt.node_features), ("edge", receipt.edge_features))
+        for name, feature in named.items()
+    ]
+    return [Facts("Graph", facts), Table("Features", ["Name", "Of each", "Shape", "Type"], features)]
+
+
+def _bytes(size: int | None) -> str:
+    return "unknown" if size is None else human_bytes(size)
+
+
+def _spread(counts: Mapping[int, int]) -> str:
+    mean = sum(degree * count for degree, count in counts.items()) / sum(counts.values())
+    return f"mean {mean:,.1f}, highest {max(counts):,}, nodes with none {counts.get(0, 0):,}"
+
+
+def _doubling_bins(counts: Mapping[int, int]) -> dict[str, float]:
+    """Groups degrees as 0, 1, 2 to 3, 4 to 7 and so on."""
+    bins = dict.fromkeys(range(min(counts).bit_length(), max(counts).bit_length() + 1), 0)
+    for degree, count in counts.items():
+        bins[degree.bit_length()] += count
+    return {
+        (f"{2 ** (bits - 1):,} to {2**bits - 1:,}" if bits > 1 else str(bits)): bins[bits] for bits in bins
+    }

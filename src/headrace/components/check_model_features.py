@@ -1,0 +1,70 @@
+"""The step of refresh-graph that compares a model with the node features."""
+
+from typing import NamedTuple
+
+from headrace import Secret, Source, component
+from headrace.errors import CheckFailedError
+
+__all__ = ["check_model_features"]
+
+
+class Compared(NamedTuple):
+    checked: bool
+    message: str
+
+
+@component(cache=False, retries=0, cpu="1", memory="4G")
+def check_model_features(
+    node_features: Source | None = None,
+    model: Source | None = None,
+    feature: str = "",
+    model_input: str = "",
+    remap_ids: bool = False,
+    id_column: str = "",
+    embedding: str = "",
+    token: Secret | None = None,
+) -> Compared:
+    """Fails if a model cannot take the node features as load-graph-to-redis would store them.
+
+    Args:
+        node_features: The node features of the load.
+        model: The ONNX model that will read them. If unset, nothing is checked.
+        feature: The feature to compare, where there are several and none has an input's name.
+        model_input: The input to compare, where several hold floats and none has a feature's name.
+        remap_ids: As for the load.
+        id_column: As for the load.
+        embedding: As for the load.
+        token: A bearer token for a model at http(s) or hf://.
+
+    Returns:
+        checked: Whether a model was given.
+        message: What was compared.
+
+    Example:
+        headrace run refresh-graph --param model=sage.onnx --param node_features=features.npz
+    """
+    if model is None:
+        print(message := "No model is given, so the node features are not compared with one.")
+        return Compared(False, message)
+    if node_features is None:
+        raise CheckFailedError("a model is given, but there are no node features for it to read")
+
+    from headrace.components._model_features import compare, pairs
+    from headrace.graphs._feature_columns import FeatureOptions
+    from headrace.graphs._graph import node_feature_types
+    from headrace.models import fetch_header
+    from headrace.progress import printable
+
+    inputs = fetch_header(model, token=token.reveal() if token else "").inputs
+    features = node_feature_types(node_features, FeatureOptions(id_column, embedding, remap_ids))
+    results = [
+        compare(value, name, features[name]) for value, name in pairs(inputs, features, model_input, feature)
+    ]
+    if disagreements := [text for agrees, text in results if not agrees]:
+        raise CheckFailedError(f"the model cannot read the node features: {'; '.join(disagreements)}")
+    print(
+        message := printable(
+            f"The model can read the node features: {'; '.join(text for _, text in results)}."
+        )
+    )
+    return Compared(True, message)

@@ -1,0 +1,114 @@
+"""The load-graph-to-redis component."""
+
+from typing import NamedTuple
+
+from headrace import HTML, Artifact, Dataset, Metrics, Output, Secret, Source, component
+from headrace.components._outputs import write_report
+
+__all__ = ["load_graph_to_redis"]
+
+
+class Loaded(NamedTuple):
+    num_nodes: int
+    num_edges: int
+    generation: str
+
+
+@component(cache=False, retries=2, cpu="2", memory="4G")
+def load_graph_to_redis(
+    edges: Source,
+    redis_url: str,
+    receipt: Output[Artifact],
+    id_map: Output[Dataset],
+    report: Output[HTML],
+    metrics: Output[Metrics],
+    node_features: Source | None = None,
+    edge_features: Source | None = None,
+    num_nodes: int | None = None,
+    undirected: bool = False,
+    columns: list[str] | None = None,
+    header: bool | None = None,
+    delimiter: str = "",
+    remap_ids: bool = False,
+    id_column: str = "",
+    embedding: str = "",
+    neighbours: str = "",
+    indexes: list[str] | None = None,
+    num_buckets: int = 64,
+    namespace: str = "",
+    password: Secret | None = None,
+    take_over: bool = False,
+    dry_run: bool = False,
+) -> Loaded:
+    """Loads a graph into Redis or Valkey, and replaces the old one only when the new one is complete.
+
+    Args:
+        edges: Delimited text, Parquet, npy, npz, Matrix Market, an h5ad's neighbour graph, or a folder of
+            shards.
+        redis_url: The server or any node of the cluster: redis://HOST:PORT, or rediss:// for TLS.
+        receipt: What was loaded, with each bucket's count and checksum, as JSON for check-graph.
+        id_map: A CSV of node_id,original_id. It has rows only with remap_ids.
+        report: The degree distribution, the balance over masters, and how the input was read.
+        metrics: Nodes, edges and the estimated server memory.
+        node_features: An npz with a feature under each key, an npy, a table with an id column, or an h5ad.
+        edge_features: An npz, npy or table with a row for each row of edges.
+        num_nodes: The number of nodes, where the highest id or the features do not give it.
+        undirected: Store row i as the edges 2i and 2i+1, one in each direction.
+        columns: The role of each column, as in dst,src,id (_ skips one); or by header, src=NAME,dst=NAME.
+        header: Whether the first row of a text edge list names its columns. Told from the rows if unset.
+        delimiter: What separates the columns of a text edge list: a character, tab or space. Found if unset.
+        remap_ids: Number text or sparse ids from 0, write id_map, and match node features by id.
+        id_column: The id column of node_features, by name or counted from 1, or none. Found if unset.
+        embedding: The element of an h5ad to use as node features: a key of obsm, or X. X_pca if unset.
+        neighbours: The graph of an h5ad to use as edges: a key of obsp. connectivities if unset.
+        indexes: Which of in, out and edges to store. All if unset.
+        num_buckets: How many hashes hold the graph. PGL's reader must be given the same number.
+        namespace: A prefix for all keys, so that graphs can share a server. PGL reads only a graph without.
+        password: The password of the Redis user.
+        take_over: Replace keys of the graph's names that Headrace did not write.
+        dry_run: Validate the input, estimate server memory and check the servers, but write nothing.
+
+    Returns:
+        num_nodes: The number of nodes.
+        num_edges: The number of directed edges; twice the rows with undirected.
+        generation: A digest of the graph, which every bucket carries.
+
+    Example:
+        headrace load-graph-to-redis edges.tsv redis://127.0.0.1:7000 --node-features features.npz
+    """
+    from pathlib import Path
+
+    from headrace.components._load_graph_report import load_report
+    from headrace.graphs import load_graph
+
+    result = load_graph(
+        edges,
+        redis_url,
+        node_features=node_features,
+        edge_features=edge_features,
+        num_nodes=num_nodes,
+        undirected=undirected,
+        columns=columns,
+        header=header,
+        delimiter=delimiter,
+        remap_ids=remap_ids,
+        id_column=id_column,
+        embedding=embedding,
+        neighbours=neighbours,
+        indexes=indexes,
+        num_buckets=num_buckets,
+        namespace=namespace,
+        password=password.reveal() if password else "",
+        take_over=take_over,
+        dry_run=dry_run,
+    )
+    loaded = result.receipt
+    Path(receipt.path).write_text(loaded.to_json() + "\n", encoding="utf-8")
+    result.write_id_map(id_map.path)
+    numbers = {
+        "num_nodes": loaded.num_nodes,
+        "num_edges": loaded.num_edges,
+        "estimated_bytes": result.estimated_bytes,
+    }
+    write_report(load_report(result), report, metrics, numbers)
+    return Loaded(loaded.num_nodes, loaded.num_edges, loaded.generation)

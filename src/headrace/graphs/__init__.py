@@ -1,0 +1,33 @@
+"""Loads a graph into Redis, reloads it safely under live readers, and reads it in batches.
+
+    from headrace.graphs import RedisGraph, load_graph
+
+    load_graph("edges.tsv", "redis://127.0.0.1:7000", node_features="features.npz")
+    with RedisGraph("redis://127.0.0.1:7000") as graph:
+        batch = graph.sample_subgraph([0, 1, 2], fanouts=[25, 10], seed=0)
+
+The layout is the one that PGL's `RedisGraph` reads. The names below are stable.
+"""
+
+from headrace.graphs._batches import Neighbours, Subgraph
+from headrace.graphs._capacity import Master
+from headrace.graphs._check import CheckResult, check_graph, clear_graph
+from headrace.graphs._lease import BusyError
+from headrace.graphs._load import LoadResult, load_graph
+from headrace.graphs._reader import RedisGraph
+from headrace.graphs._receipt import FeatureType, Receipt
+
+__all__ = [
+    "BusyError",
+    "CheckResult",
+    "FeatureType",
+    "LoadResult",
+    "Master",
+    "Neighbours",
+    "Receipt",
+    "RedisGraph",
+    "Subgraph",
+    "check_graph",
+    "clear_graph",
+    "load_graph",
+]

@@ -1,0 +1,78 @@
+"""A Redis URL, checked, and the connections that it describes."""
+
+import os
+import re
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import redis
+from redis.connection import parse_url
+
+from headrace.errors import InputError
+from headrace.secrets import hide
+
+Address = tuple[str, int]
+
+_CONNECT_SECONDS = 5.0
+_REPLY_SECONDS = 30.0
+_TLS_OPTIONS = {
+    "ssl_ca_certs",
+    "ssl_ca_path",
+    "ssl_cert_reqs",
+    "ssl_certfile",
+    "ssl_check_hostname",
+    "ssl_keyfile",
+}
+_OPTIONS = {"db", "username", "password", "socket_timeout", "socket_connect_timeout"}
+
+
+class Endpoint:
+    """The server that a URL names. Other nodes of its cluster are reached with the same settings."""
+
+    def __init__(self, url: str, password: str = "") -> None:
+        self._options = _parsed(re.sub("(?i)^valkey", "redis", url.strip()))
+        self._class = self._options.pop("connection_class", redis.Connection)
+        self.address: Address = (self._options.pop("host"), self._options.pop("port", 6379))
+        self.tls = self._class is redis.SSLConnection
+        if password:
+            self._options["password"] = password
+        hide(self._options.get("password", ""))
+
+    def __str__(self) -> str:
+        return named(self.address)
+
+    def connection(self, address: Address) -> Any:
+        """Returns a redis-py connection, which opens when it is first used."""
+        defaults = {"socket_connect_timeout": _CONNECT_SECONDS, "socket_timeout": _REPLY_SECONDS}
+        return self._class(host=address[0], port=address[1], protocol=2, **(defaults | self._options))
+
+
+def named(address: Address) -> str:
+    host, port = address
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _parsed(url: str) -> dict[str, Any]:
+    # A mistyped URL is never repeated: nothing says which part of it is the password.
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in ("redis", "rediss") or not parts.hostname or parts.fragment:
+            raise ValueError
+        if not re.fullmatch(r"/?\d*/?", parts.path) or "@" in parts.query.partition("=")[0]:
+            raise ValueError
+        parts.hostname.encode("idna")
+        options: dict[str, Any] = parse_url(parts.geturl())  # type: ignore[no-untyped-call]
+    except ValueError:
+        raise InputError(
+            "redis_url must look like redis://HOST:PORT[/DB], or rediss://HOST:PORT for TLS. "
+            "Name one node of a cluster, and pass a password as `password`"
+        ) from None
+    known = _OPTIONS | _TLS_OPTIONS if parts.scheme == "rediss" else _OPTIONS
+    if any(name not in known for name, _ in parse_qsl(parts.query)):
+        raise InputError(f"a {parts.scheme}:// URL takes only these options: {', '.join(sorted(known))}")
+    for name in ("ssl_ca_certs", "ssl_ca_path", "ssl_certfile", "ssl_keyfile"):
+        if name in options and not os.path.exists(options[name]):
+            raise InputError(f"{name} in redis_url names {options[name]}, which does not exist")
+    if options.get("ssl_cert_reqs", "none") not in ("none", "optional", "required"):
+        raise InputError("ssl_cert_reqs in redis_url must be none, optional or required")
+    return options
