@@ -28,14 +28,17 @@ class Arrays:
             raise InputError(f"TileDB refuses this `config`: {error}") from error
         self._files = tiledb.VFS(ctx=self.context)
         self._open: dict[str, Any] = {}
+        self._kinds: dict[str, str | None] = {}
         self._closed = False
         self._lock = threading.Lock()
 
     def kind(self, path: str) -> str | None:
         """Returns `array`, `group` or None."""
-        with self.reading(path):
-            kind: str | None = tiledb.object_type(f"{self.uri}/{path}", ctx=self.context)
-            return kind
+        # Finding out takes several listings, which a bucket is slow to give.
+        if path not in self._kinds:
+            with self.reading(path):
+                self._kinds[path] = tiledb.object_type(f"{self.uri}/{path}", ctx=self.context)
+        return self._kinds[path]
 
     def children(self, path: str) -> list[str]:
         """Lists the names in a folder; an absent one is empty."""
@@ -54,11 +57,9 @@ class Arrays:
                     raise self.damaged(f"the array {path} is missing")
                 self._check_commits(path)
                 array = tiledb.open(f"{self.uri}/{path}", ctx=self.context)
-                written = array.nonempty_domain()
-                if written is None:
-                    raise self.damaged(f"{path} holds no data")
+                written = array.nonempty_domain() or ()
                 if not array.schema.sparse and tuple(hi - lo + 1 for lo, hi in written) != array.shape:
-                    raise self.damaged(f"only a part of {path} was written")
+                    raise self.damaged(f"some or all of {path} was never written")
                 self._open[path] = array
             return self._open[path]
 

@@ -18,7 +18,7 @@ from headrace.cxg._embeddings import choose_embeddings, default_embedding
 from headrace.cxg._read_back import Expected, read_back
 from headrace.cxg._source import Embedding, Source, open_source
 from headrace.cxg._values import Cleaner
-from headrace.cxg._write import write_dense, write_frame, write_metadata
+from headrace.cxg._write import make_group, write_dense, write_frame, write_metadata
 from headrace.cxg._write_matrix import write_matrix
 from headrace.errors import InputError, StoreError
 
@@ -160,7 +160,7 @@ def _write(
         write_metadata(folder / name, values)
     for axis, annotations in frames.items():
         write_frame(folder / axis, annotations)
-    tiledb.Group.create(str(folder / "emb"))
+    make_group(folder / "emb")
     for name, embedding in embeddings.items():
         axes = ("__dim_0", "__dim_1")
         write_dense(
@@ -169,7 +169,7 @@ def _write(
     if source.coverage:
         shutil.copytree(source.coverage, folder / "coverage")
 
-    cleaner = Cleaner(source.element, source.name, by_rows=source.by_rows)
+    cleaner = Cleaner(source.element, source.name, source.dtype, by_rows=source.by_rows)
     lines = replace(
         source.lines, read=lambda start, stop: cleaner.clean(start, source.lines.read(start, stop))
     )
@@ -184,5 +184,5 @@ def _write(
     with closing(Arrays(str(folder), "the new CXG")) as arrays:
         read_back(arrays, Expected(metadata, frames, embeddings, bands, cleaner.nnz, cleaner.fingerprint))
     # Nothing takes the folder for a CXG until it is a group.
-    tiledb.Group.create(str(folder))
+    make_group(folder)
     return cleaner.nnz

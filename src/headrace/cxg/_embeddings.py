@@ -69,7 +69,7 @@ def _drawable(embedding: Embedding, n_obs: int, changes: list[Change]) -> Embedd
             Change("dropped", element, f"its shape is {embedding.shape}, not ({n_obs}, 2 or more)")
         )
         return None
-    dtype = np.dtype(np.float32 if embedding.dtype == np.float32 else np.float64)
+    dtype = np.dtype(np.float32 if embedding.dtype in (np.float16, np.float32) else np.float64)
     points = np.empty((rows, 2), dtype)
     for start, stop in even_lines(rows, width, width, embedding.read).bands():
         band = embedding.read(start, stop)

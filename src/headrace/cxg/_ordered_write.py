@@ -28,11 +28,7 @@ def write_ordered(uri: str, blocks: Iterable[Entries]) -> None:
             if len(block[""]):
                 _write(array, query, block)
                 written += 1
-        if not written:
-            # An array with no fragment looks just like one whose data was lost, so store one zero.
-            origin = np.zeros(1, np.uint32)
-            _write(array, query, {"obs": origin, "var": origin, "": np.zeros(1, np.float32)})
-        if query is not None:
+        if query is not None and written:
             query.finalize()
     if query is None and written > 1:
         merge_fragments(uri)

@@ -76,9 +76,7 @@ def _totals(arrays: Arrays, path: str, bands: list[tuple[int, int]]) -> tuple[in
             else:
                 band = from_dense(array.query().multi_index[start : stop - 1, :][""])
                 rows, columns, values = line_numbers(start, band), unsigned(band.indices), band.data
-            # The only zero that is ever stored stands alone, in a matrix with nothing else.
-            if values.any():
-                nnz += len(values)
-                total += fingerprint(rows, columns, values)
+            nnz += len(values)
+            total += fingerprint(rows, columns, values)
             advance(stop - start)
     return nnz, total

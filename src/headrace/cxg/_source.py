@@ -54,6 +54,7 @@ class Source:
     name: str
     element: str
     lines: Lines
+    dtype: np.dtype[Any]
     by_rows: bool
     obs: Frame
     var: Frame
@@ -105,6 +106,7 @@ def _from_anndata(file: AnnDataFile, layer: str, changes: list[Change]) -> Sourc
         name=file.name,
         element=element,
         lines=Lines(matrix.offsets, matrix.shape[by_rows], _line_reader(matrix)),
+        dtype=matrix.stored_dtype,
         by_rows=by_rows,
         obs=obs,
         var=var,
@@ -140,7 +142,7 @@ def _read_embeddings(file: AnnDataFile, changes: list[Change]) -> dict[str, Embe
             changes.append(Change("dropped", element, str(error)))
             continue
         if matrix.format == "dense":
-            embeddings[key] = Embedding(element, matrix.shape, matrix.dtype, matrix.read)
+            embeddings[key] = Embedding(element, matrix.shape, matrix.stored_dtype, matrix.read)
         else:
             changes.append(Change("omitted", element, "a sparse matrix is not an embedding"))
     return embeddings
@@ -198,7 +200,9 @@ def _from_cxg(stored: Stored, path: Path, changes: list[Change]) -> Source:
     )
     obs, var = _stored_frame(stored.obs), _stored_frame(stored.var)
     coverage = path / "coverage" if (path / "coverage").is_dir() else None
-    return Source(stored.name, "X", lines, True, obs, var, embeddings, properties, coverage)
+    return Source(
+        stored.name, "X", lines, stored.matrix.dtype, True, obs, var, embeddings, properties, coverage
+    )
 
 
 def _stored_frame(frame: StoredFrame) -> Frame:

@@ -13,6 +13,7 @@ from headrace.cxg._names import unknown
 from headrace.cxg._stored_frame import StoredFrame
 from headrace.cxg._stored_matrix import StoredMatrix
 from headrace.errors import InputError
+from headrace.progress import note
 
 VERSIONS = ("0.0", "0.1", "0.2.0", "0.3.0")
 
@@ -42,7 +43,13 @@ class Stored:
         self.shape = (self.obs.length, self.var.length)
         if self.matrix.shape != self.shape:
             raise arrays.damaged(f"its matrix is {self.matrix.shape}, but obs and var make {self.shape}")
-        names = (name for name in arrays.children("emb") if arrays.kind(f"emb/{name}") == "array")
+        # A folder with fragments is an embedding, even if TileDB no longer takes it for an array.
+        names = (
+            name
+            for name in arrays.children("emb")
+            if name != CXG_FOLDER.marker
+            and (arrays.kind(f"emb/{name}") == "array" or arrays.children(f"emb/{name}/__fragments"))
+        )
         self.embeddings: dict[str, tuple[int, int]] = {name: arrays[f"emb/{name}"].shape for name in names}
         for name, shape in self.embeddings.items():
             if len(shape) != 2 or shape[0] != self.shape[0]:
@@ -62,13 +69,17 @@ class Stored:
 def open_stored(uri: str, name: str, config: Mapping[str, object] | None = None) -> Iterator[Stored]:
     """Opens a local path, or a URI that TileDB reads in place. Messages call it `name`."""
     with closing(Arrays(uri, name, config)) as arrays:
-        if arrays.kind("") != "group":
-            if CXG_FOLDER.children.isdisjoint(arrays.children("")) or arrays.kind("obs") != "array":
-                raise InputError(f"{name} is not a CXG, which is a folder with obs, var, emb and X in it")
+        children = arrays.children("")
+        if not {"emb", "cxg_group_metadata"}.intersection(children):
+            raise InputError(f"{name} is not a CXG, which is a folder with obs, var, emb and X in it")
+        if CXG_FOLDER.marker not in children:
             raise arrays.damaged(f"it has no {CXG_FOLDER.marker}, which an export or a copy writes last")
         if arrays.kind("emb") != "group":
             raise arrays.damaged(f"it has no emb/{CXG_FOLDER.marker}")
-        yield Stored(arrays)
+        stored = Stored(arrays)
+        if stored.matrix.empty:
+            note(f"The matrix of {name} has no data files, so every stored value reads as zero.")
+        yield stored
 
 
 @contextmanager

@@ -34,6 +34,10 @@ class StoredMatrix:
             self.shape = (int(arrays["X"].shape[0]), int(arrays["X"].shape[1]))
         else:
             raise arrays.damaged("it has neither X nor both of Xr and Xc")
+        # A matrix of zeros has no fragment, and neither has one that lost its files.
+        self.empty = arrays[self._path].nonempty_domain() is None
+        if self.layout == "fast" and self.empty != (arrays["Xc"].nonempty_domain() is None):
+            raise arrays.damaged("one of Xr and Xc holds no data")
         self.dtype: np.dtype[Any] = arrays[self._path].attr(0).dtype
         self._shift = None
         if self.layout != "dense" and arrays.children("X_col_shift"):

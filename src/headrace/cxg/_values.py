@@ -32,10 +32,10 @@ def fingerprint(rows: NDArray[np.uint32], columns: NDArray[np.uint32], values: N
 class Cleaner:
     """Makes bands float32 with sorted indices, no repeats and no stored zeros. Give it each band once."""
 
-    def __init__(self, element: str, owner: str, *, by_rows: bool) -> None:
+    def __init__(self, element: str, owner: str, dtype: np.dtype[Any], *, by_rows: bool) -> None:
         self._element, self._owner, self._by_rows = element, owner, by_rows
         self.nnz = self.fingerprint = 0
-        self._dtype = np.dtype(np.float32)
+        self._dtype = dtype
         self._repeats = self._rounded = self._vanished = self._non_finite = 0
 
     def clean(self, start: int, band: Any) -> Any:
@@ -44,7 +44,6 @@ class Cleaner:
         Raises:
             InputError: float32 cannot hold an integer exactly, or a number at all.
         """
-        self._dtype = band.dtype
         if not band.has_canonical_format:
             band = self._summed(start, band)
         if band.dtype != np.float32:
@@ -70,6 +69,8 @@ class Cleaner:
             found.append(Change("rounded", self._element, detail))
         elif self._dtype != np.float32:
             found.append(Change("cast", self._element, f"{self._dtype} to float32, every value exactly"))
+        if not self.nnz:
+            found.append(Change("warning", self._element, "every value is zero"))
         if self._non_finite:
             detail = f"{counted(self._non_finite, 'NaN or infinite value')} kept: "
             found.append(Change("warning", self._element, detail + "differential expression may fail"))

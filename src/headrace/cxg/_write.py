@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,15 @@ def write_metadata(path: Path, metadata: Mapping[str, Any]) -> None:
     with tiledb.open(str(path), "w") as array:
         array[:] = np.zeros(1)
         _set_metadata(array, metadata)
+
+
+def make_group(path: Path) -> None:
+    """Makes a folder a group, by its marker file alone."""
+    tiledb.Group.create(str(path))
+    # TileDB takes either of these empty folders for a marker too, and a copy would make them first.
+    for name in ("__group", "__meta"):
+        with suppress(FileNotFoundError):
+            (path / name).rmdir()
 
 
 def as_stored(metadata: Mapping[str, Any]) -> dict[str, str]:

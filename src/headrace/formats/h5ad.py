@@ -60,6 +60,11 @@ class Matrix:
     _indices: Any = None
 
     @property
+    def stored_dtype(self) -> np.dtype[Any]:
+        """The type in the file. It differs from `dtype` for float16, which is read as float32."""
+        return np.dtype(self._values.dtype.name)
+
+    @property
     def chunk_rows(self) -> int:
         """The rows of a dense matrix that are compressed together."""
         return int((getattr(self._values, "chunks", None) or (1,))[0])
@@ -103,6 +108,8 @@ class AnnDataFile:
         node = self._find(path)
         with self._reading(path):
             names = set() if node is None else set(node.dtype.names or () if _is_array(node) else node.keys())
+            if path in ("obsm", "layers") and node is not None and not _is_array(node):
+                names = {key for name in names for key in _unnested(node, name)}
         old = (new.partition("/") for new in _OLD_PATHS)
         return sorted(names | {key for group, _, key in old if group == path and self.has(f"{path}/{key}")})
 
@@ -285,6 +292,14 @@ def _reading(what: str) -> Iterator[None]:
 
 def _is_array(node: Any) -> bool:
     return hasattr(node, "dtype")
+
+
+def _unnested(group: Any, key: str) -> list[str]:
+    """A slash in an element's name puts it inside bare groups. Returns the whole names under `key`."""
+    node = group[key]
+    if _is_array(node) or len(node.attrs):
+        return [key]
+    return [name for child in node for name in _unnested(group, f"{key}/{child}")]
 
 
 def _attribute(node: Any, key: str) -> str:
