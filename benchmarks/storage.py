@@ -3,8 +3,10 @@
 Servers run in another process on loopback, so that the CPU time of this one is the client's alone.
 
 - Streaming: one object is read in pieces of 1 MiB by `open_stream`, and by `requests`' `iter_content`
-  from the same URL. On gs:// our side also computes the CRC32C, and the bare side checks nothing; a
-  second line gives the bare side that work too. Each side's bytes are compared with the file beforehand.
+  from the same URL. Each side's bytes are compared with the file beforehand. From a bucket our side also
+  checks the store's checksum, which the bare side does not; a second line gives it that work too.
+  Buckets are served over TLS, as the real ones are, and gs:// also without. The S3 server is a plain
+  file server with an md5 as its ETag, the costliest checksum that we check.
 - Memory: the peak of a whole process that streams the object, against one that streams an eighth of it.
 - Ranges: 8 KiB reads by `RangedReader`, and by a `requests.Session`.
 - Small files: a local folder is listed and read, against `os.scandir` with `stat` and `open`.
@@ -23,9 +25,10 @@ import requests
 from benchmarks.harness import medians, run_process, show
 from headrace import storage
 from tests.support.http_server import served_apart
+from tests.support.loopback import self_signed
 
 MIB = 2**20
-OBJECT_MIB = 1024
+OBJECT_MIB = 512
 RANGES = 2000
 SMALL_FILES = 20_000
 _STREAM = """
@@ -55,8 +58,8 @@ def bare_pieces(url):
         yield from reply.iter_content(MIB)
 
 
-def checked_pieces(url):
-    checksum = google_crc32c.Checksum()
+def checked_pieces(url, algorithm):
+    checksum = google_crc32c.Checksum() if algorithm == "CRC32C" else hashlib.md5()
     for piece in bare_pieces(url):
         checksum.update(piece)
         yield piece
@@ -73,7 +76,7 @@ def streaming(name, digest, ours, peer, **target):
     def measure(pieces):
         return lambda: cpu_seconds(lambda: sum(map(len, pieces())), OBJECT_MIB * MIB)
 
-    mine, theirs = medians(measure(ours), measure(peer), repeats=9)
+    mine, theirs = medians(measure(ours), measure(peer), repeats=5)
     show(name, mine / theirs, detail=f"{mine:.2f} s against {theirs:.2f} s for {OBJECT_MIB} MiB", **target)
 
 
@@ -84,6 +87,14 @@ def memory(name, root):
     )
     detail = f"{large:.0f} MB against {small:.0f} MB"
     show(f"{name}: peak memory for 8 times the bytes", large / small, at_most=1.05, detail=detail)
+
+
+def bucket(name, digest, root, url, algorithm):
+    ours = partial(our_pieces, f"{root}/large")
+    streaming(f"{name}: CPU against bare requests", digest, ours, partial(bare_pieces, url), at_most=1.3)
+    checked = partial(checked_pieces, url, algorithm)
+    streaming(f"{name}: CPU against requests with {algorithm}", digest, ours, checked)
+    memory(name, root)
 
 
 def ranges(url, file):
@@ -144,16 +155,19 @@ def main():
             streaming("http:// streaming: CPU against bare requests", digest, ours, bare, at_most=1.3)
             memory("http:// streaming", root)
             ranges(f"{root}/large", files["large"])
-        with served_apart(files, store="gcs") as root:
-            os.environ["STORAGE_EMULATOR_HOST"] = root
-            ours = partial(our_pieces, "gs://bucket/large")
-            url = f"{root}/download/storage/v1/b/bucket/o/large?alt=media"
-            bare, checked = partial(bare_pieces, url), partial(checked_pieces, url)
-            streaming(
-                "gs:// streaming with CRC32C: CPU against bare requests", digest, ours, bare, at_most=1.3
+        tls = os.environ["REQUESTS_CA_BUNDLE"] = os.environ["AWS_CA_BUNDLE"] = self_signed(folder / "tls.pem")
+        for name, certificate in (("gs:// without TLS", None), ("gs:// over TLS", tls)):
+            with served_apart(files, store="gcs", tls=certificate) as root:
+                os.environ["STORAGE_EMULATOR_HOST"] = root
+                url = f"{root}/download/storage/v1/b/bucket/o/large?alt=media"
+                bucket(name, digest, "gs://bucket", url, "CRC32C")
+        with served_apart(
+            {f"bucket/{name}": path for name, path in files.items()}, etags="md5", tls=tls
+        ) as root:
+            os.environ.update(
+                AWS_ENDPOINT_URL_S3=root, AWS_ACCESS_KEY_ID="none", AWS_SECRET_ACCESS_KEY="none"
             )
-            streaming("gs:// streaming with CRC32C: CPU against requests with CRC32C", digest, ours, checked)
-            memory("gs:// streaming", "gs://bucket")
+            bucket("s3:// over TLS", digest, "s3://bucket", f"{root}/bucket/large", "md5")
         small_files(folder / "many")
 
 

@@ -1,6 +1,7 @@
 """What is particular to object stores."""
 
 import gzip
+import signal
 import subprocess
 import sys
 import threading
@@ -8,7 +9,7 @@ import threading
 import pytest
 
 from headrace import storage
-from headrace.errors import CorruptError, DeniedError, InputError, NotFoundError
+from headrace.errors import CorruptError, DeniedError, InputError, NotFoundError, StoreError
 from headrace.storage import _buckets, _transfer
 from tests.storage.backends import DATA, FAULTY_BUCKETS, REAL_S3, S3, files_below, on
 from tests.storage.test_faults import read
@@ -93,6 +94,24 @@ def test_one_failure_stops_a_download(gcs):
     assert len(gcs.downloads) < 200
 
 
+def test_an_interruption_ends_a_download_from_a_silent_store(gcs, monkeypatch):
+    monkeypatch.setenv("HEADRACE_TIMEOUT_SECONDS", "3600")
+    gcs.put("d/file", DATA)
+    script = """
+import signal
+from headrace import storage
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with storage.local_copy("gs://bucket/d"):
+    pass
+"""
+    gcs.inject(action=lambda: process.send_signal(signal.SIGINT), stall=True, match="alt=media")
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as process:
+        try:
+            assert process.wait(120) == -signal.SIGINT
+        finally:
+            process.kill()
+
+
 def test_an_object_stored_gzipped_is_read_as_stored(gcs, s3):
     packed = gzip.compress(DATA)
     for location in (
@@ -108,6 +127,12 @@ def test_an_object_stored_gzipped_is_read_as_stored(gcs, s3):
 def test_a_public_url_that_gcs_inflates_is_not_held_to_the_stored_checksum(gcs):
     gcs.put("f", gzip.compress(DATA), content_encoding="gzip")
     assert read(f"{gcs.url}/download/storage/v1/b/bucket/o/f?alt=media") == DATA
+
+
+def test_an_object_that_a_proxy_compresses_is_refused(gcs):
+    gcs.inject(headers={"Content-Encoding": "gzip"})
+    with pytest.raises(StoreError, match="compressed on its way"):
+        read(gcs.put("file", DATA))
 
 
 def test_a_composite_object_is_checked_by_crc32c(gcs):

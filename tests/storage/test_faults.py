@@ -142,6 +142,17 @@ def test_retry_after_is_obeyed_as_far_as_patience_goes(store, pauses):
     with pytest.raises(UnreachableError, match="asks for a pause of 3600 s"):
         read(location)
     assert len(pauses) == 3
+    store.inject(status=429, headers={"RateLimit": '"resolvers";r=0;t=9'})
+    assert (read(location), pauses[3]) == (DATA, 9)
+
+
+def test_a_stream_that_failed_does_not_go_on_past_a_gap(http_server):
+    http_server.inject(cut=1000)
+    http_server.inject(status=503, times=MAX_ATTEMPTS - 1)
+    with storage.open_stream(http_server.put("file", DATA)) as stream:
+        for _ in range(2):
+            with pytest.raises(UnreachableError):
+                stream.read()
 
 
 @on(FAULTY)
@@ -205,8 +216,11 @@ def test_a_ranged_reader_that_takes_the_whole_file_is_checked(store):
     with pytest.raises(CorruptError):
         storage.open_ranged(location, first=2 * len(DATA))
     store.inject(corrupt=True)
-    with storage.open_ranged(location, first=100) as reader, pytest.raises(CorruptError):
-        reader.stream(0).read()
+    with storage.open_ranged(location, first=100) as reader:
+        with pytest.raises(CorruptError):
+            reader.stream(0).read()
+        with pytest.raises(CorruptError):
+            reader.read(0, len(DATA))
 
 
 @pytest.mark.parametrize("value", ["soon", "0", "-1", "nan", "inf"])

@@ -1,16 +1,13 @@
 """Servers as they really are, and what must not leak to them or from them."""
 
 import base64
-import datetime
 import functools
 import hashlib
 import http.server
-import ipaddress
 import multiprocessing
 import os
 import random
 import socket
-import ssl
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -32,7 +29,7 @@ from headrace.errors import (
 from tests.storage.backends import DATA, OTHER
 from tests.storage.test_faults import read
 from tests.support.http_server import HttpServer
-from tests.support.loopback import Fault
+from tests.support.loopback import Fault, self_signed
 
 
 @pytest.fixture
@@ -305,23 +302,7 @@ def test_a_forked_process_opens_its_own_connection(http_server):
 
 @pytest.fixture
 def tls(tmp_path):
-    """A server's TLS settings, with a certificate for 127.0.0.1 that is kept in `tls.pem`."""
-    from cryptography import x509
-    from cryptography.hazmat.primitives import hashes, serialization
-    from cryptography.hazmat.primitives.asymmetric import ec
-
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "loopback")])
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.add_extension(address, critical=False).sign(key, hashes.SHA256())
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "tls.pem").write_bytes(certificate.public_bytes(pem) + private)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "tls.pem")
-    return context
+    return self_signed(tmp_path / "tls.pem")
 
 
 def test_an_untrusted_certificate_fails_at_once(tls, pauses):
@@ -330,8 +311,8 @@ def test_an_untrusted_certificate_fails_at_once(tls, pauses):
     assert not pauses
 
 
-def test_https_resumes_and_meets_its_deadline(tls, tmp_path, monkeypatch):
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "tls.pem"))
+def test_https_resumes_and_meets_its_deadline(tls, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", tls)
     monkeypatch.setenv("HEADRACE_TIMEOUT_SECONDS", "0.2")
     with HttpServer(tls=tls) as server:
         server.inject(cut=100_000)

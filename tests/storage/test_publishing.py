@@ -113,7 +113,7 @@ def test_what_is_not_ours_is_never_replaced(store, made, theirs):
     if theirs != ["out"]:
         with pytest.raises(InputError, match="is a folder"):
             storage.publish_file(made(b"x"), store.uri("out"), overwrite=True)
-    assert {key: store.get(key) for key in store.keys()} == dict.fromkeys(theirs, b"precious")
+    assert {key: store.get(key) for key in store.keys("out")} == dict.fromkeys(theirs, b"precious")
 
 
 @on(FAULTY_BUCKETS)
@@ -146,7 +146,7 @@ def test_a_second_writer_keeps_the_marker_away(gcs, made):
     gcs.inject(action=lambda: gcs.put("out/X/theirs", b"x"), match="^POST", after=1)
     with pytest.raises(ChangedError, match="something else wrote"):
         storage.publish_folder(made(NEW), gcs.uri("out"), KIND, overwrite=False)
-    assert "out/done" not in gcs.keys()
+    assert "out/done" not in gcs.objects
 
 
 @pytest.fixture
@@ -192,9 +192,10 @@ def test_a_damaged_upload_leaves_the_old_object(store, made, small_parts, large)
 def test_a_failed_upload_in_parts_leaves_none(store, made, small_parts):
     store.inject(status=403, match="partNumber=2")
     with pytest.raises(DeniedError):
-        storage.publish_file(made(small_parts), store.uri("file"), overwrite=False)
+        storage.publish_file(made(small_parts), store.uri("failed"), overwrite=False)
     assert store.keys() == []
-    assert not store.client.list_multipart_uploads(Bucket=store.name).get("Uploads")
+    # Without a prefix, MinIO lists the uploads of other buckets too.
+    assert not store.client.list_multipart_uploads(Bucket=store.name, Prefix="failed").get("Uploads")
 
 
 def test_an_upload_to_gcs_resumes_from_what_the_store_has(gcs, made):

@@ -8,6 +8,7 @@ A benchmark uses `served_apart`, so that the server's work does not count as the
 """
 
 import gzip
+import hashlib
 import itertools
 import json
 import mmap
@@ -34,7 +35,7 @@ class HttpServer(LoopbackServer):
     Attributes:
         ranges: Whether `Range` is honoured.
         longest: The most bytes of a range that one reply carries.
-        etags: Whether replies name the version.
+        etags: Whether replies name the version; with "md5", as S3 does.
         chunked: Whether replies leave their length unsaid.
         gzip: Whether bodies are compressed, whatever the client accepts.
         authorization: The header that requests need, such as `Bearer abc`.
@@ -54,7 +55,9 @@ class HttpServer(LoopbackServer):
 
     def put(self, name, source):
         """Serves bytes or a file, as a new version, and returns the URL."""
-        self._files[name] = contents(source), f'"v{next(self._serial)}"'
+        data = contents(source)
+        version = hashlib.md5(data).hexdigest() if self.etags == "md5" else f"v{next(self._serial)}"
+        self._files[name] = data, f'"{version}"'
         return self.uri(name)
 
     def put_folder(self, name, folder):

@@ -22,7 +22,7 @@ class S3Proxy(LoopbackServer):
         super().__init__()
 
     def start_afresh(self):
-        """Moves on to a new bucket, `name`. One proxy serves many tests, as a new address needs a new client."""
+        """Moves on to a new bucket, `name`. Tests share a proxy, as a new address needs a new client."""
         self.name = f"bucket-{uuid.uuid4().hex[:12]}"
         self.client.create_bucket(Bucket=self.name)
         self.log, self.faults = [], []

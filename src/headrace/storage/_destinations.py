@@ -159,10 +159,8 @@ class Bucket(Destination):
 
     def check_for_file(self) -> None:
         check_names_file(self.location)
-        # Writing one object needs no right to list.
-        with contextlib.suppress(DeniedError):
-            if self.store.has_keys(self.location):
-                raise InputError(f"{self.shown} is a folder: give the name of a file")
+        if self.store.has_keys(self.location):
+            raise InputError(f"{self.shown} is a folder: give the name of a file")
 
     def names(self) -> Iterator[str]:
         return (entry.path.partition("/")[0] for entry in self.files())

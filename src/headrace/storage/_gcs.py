@@ -23,13 +23,13 @@ from google.cloud.storage import Client
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
-from headrace.errors import ChangedError, CorruptError, DeniedError
+from headrace.errors import ChangedError, CorruptError, DeniedError, StoreError
 from headrace.progress import Advance
 from headrace.storage._buckets import ObjectStore
 from headrace.storage._checksums import from_base64, google_digests, hasher
 from headrace.storage._locations import display, name_of, split_bucket
 from headrace.storage._model import Entry
-from headrace.storage._remote import CONNECTIONS, RemoteFile, discard
+from headrace.storage._remote import CONNECTIONS, RemoteFile, abandon, discard
 from headrace.storage._retry import Attempts, TransientError, broken, refusal, retried, timeouts
 from headrace.storage._stream import PIECE_BYTES
 
@@ -120,6 +120,10 @@ class Gcs(ObjectStore):
         if raw.status == 416:
             discard(raw)
             return None
+        sent = raw.headers.get("content-encoding")
+        if sent == "gzip" and raw.headers.get("x-goog-stored-content-encoding", sent) != sent:
+            abandon(raw)
+            raise StoreError(f"{display(location)} was compressed on its way: turn that off in the proxy")
         return raw
 
     def _head(self, location: str) -> Entry:

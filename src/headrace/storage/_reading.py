@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO, cast
@@ -59,7 +60,7 @@ def stat(location: str, *, token: str = "") -> Entry:
     with RemoteStream(file, first=1) as stream:
         # Where the server states no length, it has to be counted.
         while file.size is None:
-            stream.skip_to(2**63)
+            stream.skip_to(sys.maxsize)
         if stream.ranged and file.size > 1:
             stream.read(1)
     return Entry(location, name_of(location), file.size, file.version, file.digests)

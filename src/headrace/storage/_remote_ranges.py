@@ -45,11 +45,13 @@ class RemoteRanges(RangedReader):
         if offset >= end:
             return known
         if self.ranged:
-            with RemoteStream(self._file, offset, end) as stream:
+            with self._range(offset, end) as stream:
                 return known + stream.read()
         with self._turn:
-            self._forward = self._forward_from(offset)
-            return known + self._forward.read(end - offset)
+            stream = self._forward_from(offset)
+            data = stream.read(end - offset)
+            self._forward = stream
+            return known + data
 
     def stream(self, offset: int) -> BinaryIO:
         known = self.head[offset:]
@@ -57,11 +59,14 @@ class RemoteRanges(RangedReader):
         if self.size is not None and offset >= self.size:
             return io.BytesIO(known)
         if self.ranged:
-            rest = RemoteStream(self._file, offset, before=self.head if offset == len(self.head) else b"")
+            rest = self._range(offset, None)
         else:
             with self._turn:
                 rest = self._forward_from(offset)
         return cast(BinaryIO, _Prefixed(known, rest) if known else rest)
+
+    def _range(self, start: int, end: int | None) -> RemoteStream:
+        return RemoteStream(self._file, start, end, before=self.head if start == len(self.head) else b"")
 
     def _forward_from(self, offset: int) -> RemoteStream:
         stream, self._forward = self._forward, None

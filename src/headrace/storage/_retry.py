@@ -3,6 +3,7 @@
 import math
 import os
 import random
+import re
 import time
 from collections.abc import Callable, Mapping
 from time import sleep
@@ -137,7 +138,7 @@ def refusal(
     where = display(location)
     answer = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
     if status in _PASSING_STATUSES:
-        return TransientError(f"the server answered {answer}", _retry_after(headers.get("retry-after", "")))
+        return TransientError(f"the server answered {answer}", _retry_after(headers))
     if status in (404, 410):
         return NotFoundError(f"{where} does not exist" + (f" ({detail})" if detail else ""))
     if status in (401, 403):
@@ -147,9 +148,12 @@ def refusal(
     return StoreError(f"the request for {where} was refused ({answer})")
 
 
-def _retry_after(value: str) -> float:
+def _retry_after(headers: Mapping[str, str]) -> float:
     from email.utils import mktime_tz, parsedate_tz
 
+    # Hugging Face says it this way: no requests remain, for `t` seconds.
+    exhausted = re.search(r";\s*r=0;\s*t=(\d+)", headers.get("ratelimit", ""))
+    value = headers.get("retry-after", exhausted[1] if exhausted else "")
     if value.strip().isdecimal():
         return float(value)
     date = parsedate_tz(value)

@@ -150,11 +150,15 @@ class S3(ObjectStore):
     def get(self, location: str, etag: str, byte_range: str) -> BaseHTTPResponse | None:
         conditions = {name: value for name, value in (("IfMatch", etag), ("Range", byte_range)) if value}
         try:
-            body = self._call("get_object", location, **conditions)["Body"]
+            reply = self._call("get_object", location, **conditions)
         except _PastTheEndError:
             return None
         # The urllib3 reply under boto3's wrapper, which all stores' bodies are read from in one way.
-        response: BaseHTTPResponse = body._raw_stream
+        response: BaseHTTPResponse = reply["Body"]._raw_stream
+        if reply.get("ContentLength") == 0 and not reply.get("ETag", "").strip('"'):
+            # SeaweedFS serves a folder as an empty file, but does not describe it as one.
+            response.drain_conn()
+            self._head(location)
         return response
 
     def _head(self, location: str) -> Entry:

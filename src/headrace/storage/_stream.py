@@ -1,11 +1,12 @@
 """Reads a span of a remote file forwards, over as many requests as it takes."""
 
 import io
+import sys
 from typing import Any
 
 from urllib3.exceptions import HTTPError
 
-from headrace.errors import CorruptError
+from headrace.errors import CorruptError, HeadraceError
 from headrace.storage._checksums import ALGORITHMS, hasher
 from headrace.storage._locations import display
 from headrace.storage._remote import RemoteFile, Reply, abandon, discard
@@ -53,6 +54,7 @@ class RemoteStream(io.RawIOBase):
         if self._hash:
             self._hash.update(before)
         self._cut = False
+        self._failure: HeadraceError | None = None
         self._piece_bytes = PIECE_BYTES
 
     def readable(self) -> bool:
@@ -64,11 +66,18 @@ class RemoteStream(io.RawIOBase):
     def read(self, size: int | None = -1, /) -> bytes:
         if self.closed:
             raise ValueError("read of a closed stream")
-        left = 2**63 if size is None or size < 0 else size
+        if self._failure:
+            raise self._failure
+        left = sys.maxsize if size is None or size < 0 else size
         pieces = []
-        while left and (piece := self._piece(left)):
-            pieces.append(piece)
-            left -= len(piece)
+        try:
+            while left and (piece := self._piece(left)):
+                pieces.append(piece)
+                left -= len(piece)
+        except HeadraceError as error:
+            # The pieces so far are lost, so reading on would leave a gap.
+            self._failure = error
+            raise
         return b"".join(pieces)
 
     def readall(self) -> bytes:

@@ -19,6 +19,7 @@ T = TypeVar("T")
 # Hides a store's latency on small files without crowding out the large ones.
 TRANSFERS = 8
 COPY_BYTES = 1024 * 1024
+_GRACE_SECONDS = 2
 
 
 class _StoppedError(Exception):
@@ -27,10 +28,9 @@ class _StoppedError(Exception):
 
 def in_parallel(work: Callable[[T, Advance], None], items: Iterable[T], advance: Advance) -> None:
     """Calls `work(item, advance)` for each item. After a failure, the others stop at their next `advance`."""
-    from concurrent.futures import ThreadPoolExecutor
-
     pending = iter(list(items))
     stop = threading.Event()
+    failures: list[BaseException] = []
 
     def step(amount: int) -> None:
         if stop.is_set():
@@ -42,17 +42,23 @@ def in_parallel(work: Callable[[T, Advance], None], items: Iterable[T], advance:
             for item in pending:
                 step(0)
                 work(item, step)
-        except BaseException:
-            if not stop.is_set():
-                stop.set()
-                raise
-
-    with ThreadPoolExecutor(TRANSFERS) as pool:
-        try:
-            for worker in [pool.submit(drain) for _ in range(TRANSFERS)]:
-                worker.result()
-        finally:
+        except BaseException as error:
+            failures.append(error)
             stop.set()
+
+    # Not an executor, whose threads would hold up Ctrl-C for as long as a silent store is waited for.
+    workers = [threading.Thread(target=drain, daemon=True) for _ in range(TRANSFERS)]
+    try:
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join()
+    finally:
+        stop.set()
+        for worker in filter(threading.Thread.is_alive, workers):
+            worker.join(_GRACE_SECONDS / TRANSFERS)
+    if failures:
+        raise failures[0]
 
 
 @contextmanager
