@@ -5,6 +5,8 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(if $(CONSTRAINTS),-c $(CONSTRAINTS))
 PYTEST := $(BIN)/python -m pytest
+# Tests and benchmarks start many processes, which would each compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint check-generated generate redis bench pin \
 	test-slow test-pgl test-s3 test-image test-install test-pythons

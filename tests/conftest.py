@@ -1,6 +1,7 @@
 """Settings that must hold before any cloud client loads, and fixtures shared by every package."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,24 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.stores", "tests.support.redis_servers"]
+pytest_plugins = ["tests.support.redis_servers", "tests.support.stores"]
+
+
+@pytest.fixture(scope="session")
+def _sample(tmp_path_factory):
+    from headrace.cli.demo_data import make_sample_data
+
+    folder = tmp_path_factory.mktemp("sample")
+    make_sample_data(folder)
+    return folder
+
+
+@pytest.fixture
+def sample(_sample, tmp_path, monkeypatch):
+    """Works in a folder that holds the demo's `dataset/` and `model.onnx`."""
+    shutil.copytree(_sample, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
 
 
 @pytest.fixture(scope="session")

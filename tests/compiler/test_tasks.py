@@ -86,6 +86,14 @@ def test_a_task_carries_the_signature_the_docstring_and_the_settings():
     assert task["cachingOptions"] == {}, "what a URI points at is not in the cache key"
 
 
+def test_a_task_overrides_a_setting_for_itself_alone():
+    spec = spec_of(lambda: (sample_rows(table="a").set_memory_limit("8G"), sample_rows(table="b")))
+    containers = [
+        executor["container"] for _, executor in sorted(spec["deploymentSpec"]["executors"].items())
+    ]
+    assert [container["resources"]["resourceMemoryLimit"] for container in containers] == ["8G", "1G"]
+
+
 def test_an_artifact_is_routed_to_the_artifact_input():
     spec = spec_of(lambda: sample_rows(table=steps.write(text="a").output))
     tasks = spec["root"]["dag"]["tasks"]

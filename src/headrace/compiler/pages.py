@@ -40,7 +40,7 @@ def component_page(name: str, interface: Interface, settings: Settings) -> str:
         *(("## Outputs", _table(("Name", "Type", "Meaning"), outputs)) if outputs else ()),
         "## Loading the YAML",
         f"`from headrace.components import {interface.name}` applies the task settings below by itself. "
-        "`component.yaml` needs only kfp but cannot carry them, so apply them to each task. Write it with "
+        "`component.yaml` needs only kfp, whose loader drops them, so apply them to each task. Write it with "
         "your own image first: `headrace compile --image IMAGE`.",
         f"Pass a URI as {', '.join(sources)}, or an upstream artifact under the name without `_uri`."
         if sources
@@ -109,5 +109,6 @@ def _usage(name: str, interface: Interface, settings: Settings) -> str:
             f"task.{method}({', '.join(map(repr, arguments))})".replace("'", '"')
             for method, arguments in settings.calls(interface)
         ),
+        *(f'task.set_{setting}("{amount}")' for setting, amount in settings.resources.items()),
     ]
     return "\n".join(lines)

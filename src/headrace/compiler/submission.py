@@ -130,7 +130,14 @@ def _to_vertex(request: Request, file: Path, token: str | None) -> str:
         pipeline_root=where.pipeline_root,
         parameter_values=dict(request.parameters),
     )
-    job.submit(service_account=where.service_account, create_request_timeout=_TIMEOUT_SECONDS)
+    # Not `job.submit()`, which also calls Resource Manager, creates a missing bucket and edits its IAM policy.
+    job._gca_resource.service_account = where.service_account or ""
+    job.api_client.create_pipeline_job(
+        parent=f"projects/{where.project}/locations/{where.region}",
+        pipeline_job=job._gca_resource,
+        pipeline_job_id=job.job_id,
+        timeout=_TIMEOUT_SECONDS,
+    )
     path = f"locations/{where.region}/pipelines/runs/{job.job_id}"
     return f"https://console.cloud.google.com/vertex-ai/{path}?project={where.project}"
 

@@ -47,11 +47,17 @@ class Settings:
             yield "set_caching_options", (bool(self.cache),)
         if self.retries:
             yield "set_retry", (self.retries, "5s")
-        # Vertex AI sizes a machine from the limits; Kubernetes schedules by the requests.
-        for resource, amount in (("cpu", self.cpu), ("memory", self.memory)):
-            if amount:
-                yield f"set_{resource}_request", (amount,)
-                yield f"set_{resource}_limit", (amount,)
+
+    @property
+    def resources(self) -> dict[str, str]:
+        """Kubernetes schedules by the requests; Vertex AI sizes a machine by the limits."""
+        amounts = {"cpu": self.cpu, "memory": self.memory}
+        return {
+            f"{name}_{kind}": amount
+            for name, amount in amounts.items()
+            if amount
+            for kind in ("request", "limit")
+        }
 
 
 def default_image() -> str:
@@ -80,6 +86,8 @@ def kfp_component(name: str, interface: Interface, settings: Settings) -> Any:
     container = structures.ContainerSpecImplementation(
         settings.image or default_image(), [*OUR_COMMAND], arguments
     )
+    # Not through the task's setters, each of which inspects the whole stack.
+    container.resources = structures.ResourceSpec(**settings.resources) if settings.resources else None
     spec = structures.ComponentSpec(
         name=name,
         description=documentation.summary or None,

@@ -1,0 +1,163 @@
+"""The executor and the local runner beside kfp's own.
+
+- A task without parameters that does nothing, as a whole process: the median of 41 alternating runs. The
+  stock executor is at its best, with `_KFP_RUNTIME=true` and no pip step.
+- A chain of 20 tasks, in process, from compiled YAML, with stock components under `kfp.local` (no virtual
+  environment, no pip step) and with ours, and then the same stock ones, under our runner.
+- The time for each task in loops of 20 and of 200 items.
+- `headrace --help` and `headrace demo` as whole processes, beside their limits.
+"""
+
+import contextlib
+import json
+import os
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+from kfp import components, dsl, local
+
+from benchmarks.harness import HEADRACE, medians, run_process, seconds, show
+from headrace.compiler.targets import compile_text
+from headrace.executor._loading import from_file
+from headrace.local.page import write_page
+from headrace.local.runner import run_plan
+from headrace.local.spec import read_plan
+
+OURS = """
+from headrace import component
+
+@component
+def nothing(): ...
+
+@component
+def increment(n: int) -> int:
+    return n + 1
+"""
+# What kfp writes for a lightweight component.
+STOCK = "import kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import *\n\ndef nothing(): ...\n"
+
+
+@dsl.component(install_kfp_package=False, base_image="python:3.11")
+def stock_increment(n: int) -> int:
+    return n + 1
+
+
+def one_task(folder):
+    (folder / "stock.py").write_text(STOCK)
+    output = folder / "output.json"
+    given = ["--executor_input", json.dumps({"outputs": {"outputFile": str(output)}})]
+
+    def timed(module, flags, **env):
+        usage = run_process([sys.executable, "-m", module, *given, *flags], cwd=folder, env=os.environ | env)
+        output.unlink()
+        return usage.seconds
+
+    stock_flags = ["--function_to_execute", "nothing", "--component_module_path", "stock.py"]
+    ours, stock = medians(
+        lambda: timed("headrace.executor", ["--component", "steps:nothing"]),
+        lambda: timed("kfp.dsl.executor_main", stock_flags, _KFP_RUNTIME="true"),
+        repeats=41,
+    )
+    show(
+        "no-op task / stock executor",
+        ours / stock,
+        at_most=0.8,
+        detail=f"{ours * 1e3:.0f} ms, {stock * 1e3:.0f} ms",
+    )
+
+
+def chain_of(step):
+    @dsl.pipeline
+    def chain() -> int:
+        value = 0
+        for _ in range(20):
+            value = step(n=value).output
+        return value
+
+    return compile_text(chain)
+
+
+def loop_of(step, items):
+    @dsl.pipeline
+    def loop() -> list[int]:
+        with dsl.ParallelFor(list(range(items))) as n:
+            task = step(n=n)
+        return dsl.Collected(task.output)
+
+    return compile_text(loop)
+
+
+def with_ours(text, expected, folder):
+    def work():
+        plan = read_plan(text, "pipeline")
+        run = run_plan(plan, {}, Path(out), jobs=os.cpu_count(), python_path=[str(folder)])
+        write_page(plan, run)
+        assert run.outputs["Output"] == expected
+
+    with tempfile.TemporaryDirectory() as out, quiet():
+        return seconds(work)
+
+
+def with_kfp_local(text):
+    def work():
+        assert components.load_component_from_text(text)().output == 20
+
+    with tempfile.TemporaryDirectory() as out, quiet():
+        local.init(local.SubprocessRunner(use_venv=False), pipeline_root=out)
+        return seconds(work)
+
+
+@contextlib.contextmanager
+def quiet():
+    with (
+        open(os.devnull, "w") as sink,
+        contextlib.redirect_stdout(sink),
+        contextlib.redirect_stderr(sink),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        yield
+
+
+def pipelines(folder):
+    increment = from_file(str(folder / "steps.py"), "increment")
+    our_chain, stock_chain = chain_of(increment), chain_of(stock_increment)
+    ours, mixed, theirs = medians(
+        lambda: with_ours(our_chain, 20, folder),
+        lambda: with_ours(stock_chain, 20, folder),
+        lambda: with_kfp_local(stock_chain),
+    )
+    show("20-task chain: kfp.local / ours", theirs / ours, at_least=1, detail=f"{theirs:.2f} s, {ours:.2f} s")
+    show(
+        "the same, stock components on both sides",
+        theirs / mixed,
+        at_least=1,
+        detail=f"{theirs:.2f} s, {mixed:.2f} s",
+    )
+
+    loops = {items: loop_of(increment, items) for items in (20, 200)}
+    short, long = medians(
+        *(lambda n=n: with_ours(loops[n], list(range(1, n + 1)), folder) / n for n in loops), repeats=5
+    )
+    show(
+        "time a task: 200-item loop / 20-item loop",
+        long / short,
+        at_most=1,
+        detail=f"{long * 1e3:.1f} ms, {short * 1e3:.1f} ms",
+    )
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "steps.py").write_text(OURS)
+        one_task(folder)
+        pipelines(folder)
+        (helping,) = medians(lambda: run_process([HEADRACE, "--help"]).seconds, repeats=11)
+        show("headrace --help", helping, " s", at_most=0.2)
+        show("headrace demo", run_process([HEADRACE, "demo"], cwd=folder).seconds, " s", at_most=30)
+
+
+if __name__ == "__main__":
+    main()

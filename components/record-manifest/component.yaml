@@ -1,0 +1,241 @@
+# PIPELINE DEFINITION
+# Name: record-manifest
+# Description: Records every file's size, digests and rows, for verify-dataset to check later.
+# Inputs:
+#    count_rows: bool [Default: True]
+#    dataset: system.Artifact
+#    dataset_uri: str [Default: '']
+#    exclude: list
+#    format: str [Default: 'auto']
+#    include: list
+#    workers: int
+# Outputs:
+#    checksums: system.Artifact
+#    digest: str
+#    files: int
+#    manifest: system.Artifact
+#    metrics: system.Metrics
+#    report: system.HTML
+components:
+  comp-record-manifest:
+    executorLabel: exec-record-manifest
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+      parameters:
+        count_rows:
+          defaultValue: true
+          description: Record splits and their rows. On by default.
+          isOptional: true
+          parameterType: BOOLEAN
+        dataset_uri:
+          defaultValue: ''
+          description: A folder, a prefix or a single file. Give either dataset_uri
+            or the artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        exclude:
+          description: Leave out the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        format:
+          defaultValue: auto
+          description: The format of the data files, where their names do not give
+            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          isOptional: true
+          parameterType: STRING
+        include:
+          description: Record only the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        workers:
+          description: Files to read at once. By default, one a core on a disk and
+            16 from a store.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+    outputDefinitions:
+      artifacts:
+        checksums:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: The same files as a list for sha256sum -c.
+        manifest:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: The manifest, as JSON.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: The numbers of files, bytes and rows.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: What was recorded, as a page.
+      parameters:
+        digest:
+          description: Identifies the recorded files. verify-dataset gives the same
+            for the same content.
+          parameterType: STRING
+        files:
+          description: How many files were recorded.
+          parameterType: NUMBER_INTEGER
+deploymentSpec:
+  executors:
+    exec-record-manifest:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.record_manifest:record_manifest
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 2.0
+          memoryRequest: 2.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 2G
+          resourceMemoryRequest: 2G
+pipelineInfo:
+  name: record-manifest
+root:
+  dag:
+    outputs:
+      artifacts:
+        checksums:
+          artifactSelectors:
+          - outputArtifactKey: checksums
+            producerSubtask: record-manifest
+        manifest:
+          artifactSelectors:
+          - outputArtifactKey: manifest
+            producerSubtask: record-manifest
+        metrics:
+          artifactSelectors:
+          - outputArtifactKey: metrics
+            producerSubtask: record-manifest
+        report:
+          artifactSelectors:
+          - outputArtifactKey: report
+            producerSubtask: record-manifest
+      parameters:
+        digest:
+          valueFromParameter:
+            outputParameterKey: digest
+            producerSubtask: record-manifest
+        files:
+          valueFromParameter:
+            outputParameterKey: files
+            producerSubtask: record-manifest
+    tasks:
+      record-manifest:
+        cachingOptions:
+          enableCache: true
+        componentRef:
+          name: comp-record-manifest
+        inputs:
+          artifacts:
+            dataset:
+              componentInputArtifact: dataset
+          parameters:
+            count_rows:
+              componentInputParameter: count_rows
+            dataset_uri:
+              componentInputParameter: dataset_uri
+            exclude:
+              componentInputParameter: exclude
+            format:
+              componentInputParameter: format
+            include:
+              componentInputParameter: include
+            workers:
+              componentInputParameter: workers
+        taskInfo:
+          name: record-manifest
+  inputDefinitions:
+    artifacts:
+      dataset:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+        description: Give either dataset_uri or the artifact dataset.
+        isOptional: true
+    parameters:
+      count_rows:
+        defaultValue: true
+        description: Record splits and their rows. On by default.
+        isOptional: true
+        parameterType: BOOLEAN
+      dataset_uri:
+        defaultValue: ''
+        description: A folder, a prefix or a single file. Give either dataset_uri
+          or the artifact dataset.
+        isOptional: true
+        parameterType: STRING
+      exclude:
+        description: Leave out the files that match one of these globs.
+        isOptional: true
+        parameterType: LIST
+      format:
+        defaultValue: auto
+        description: The format of the data files, where their names do not give it.
+          One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+        isOptional: true
+        parameterType: STRING
+      include:
+        description: Record only the files that match one of these globs.
+        isOptional: true
+        parameterType: LIST
+      workers:
+        description: Files to read at once. By default, one a core on a disk and 16
+          from a store.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
+  outputDefinitions:
+    artifacts:
+      checksums:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+        description: The same files as a list for sha256sum -c.
+      manifest:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+        description: The manifest, as JSON.
+      metrics:
+        artifactType:
+          schemaTitle: system.Metrics
+          schemaVersion: 0.0.1
+        description: The numbers of files, bytes and rows.
+      report:
+        artifactType:
+          schemaTitle: system.HTML
+          schemaVersion: 0.0.1
+        description: What was recorded, as a page.
+    parameters:
+      digest:
+        description: Identifies the recorded files. verify-dataset gives the same
+          for the same content.
+        parameterType: STRING
+      files:
+        description: How many files were recorded.
+        parameterType: NUMBER_INTEGER
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2

@@ -1,0 +1,373 @@
+# PIPELINE DEFINITION
+# Name: verify-dataset
+# Description: Checks a dataset against its manifest, and reports every problem with its cause.
+# Inputs:
+#    algorithm: str [Default: 'auto']
+#    config: str [Default: '']
+#    count_rows: bool [Default: True]
+#    dataset: system.Artifact
+#    dataset_uri: str [Default: '']
+#    enforce: bool [Default: True]
+#    exclude: list
+#    format: str [Default: 'auto']
+#    include: list
+#    key_columns: list
+#    leakage_columns: list
+#    manifest: system.Artifact
+#    manifest_uri: str [Default: '']
+#    mode: str [Default: 'all_checks']
+#    store_checksums: bool [Default: False]
+#    workers: int
+# Outputs:
+#    digest: str
+#    findings: system.Artifact
+#    message: str
+#    metrics: system.Metrics
+#    num_bytes: int
+#    passed: bool
+#    report: system.HTML
+components:
+  comp-verify-dataset:
+    executorLabel: exec-verify-dataset
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+        manifest:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either manifest_uri or the artifact manifest.
+          isOptional: true
+      parameters:
+        algorithm:
+          defaultValue: auto
+          description: The algorithm of a checksum list, where the length of its digests
+            misleads. One of "auto", "blake2b", "blake2s", "sha3_256", "sha3_512".
+          isOptional: true
+          parameterType: STRING
+        config:
+          defaultValue: ''
+          description: The Hugging Face config to check, where there are several.
+          isOptional: true
+          parameterType: STRING
+        count_rows:
+          defaultValue: true
+          description: Count the rows of each split. On by default.
+          isOptional: true
+          parameterType: BOOLEAN
+        dataset_uri:
+          defaultValue: ''
+          description: A folder, a prefix or a single file. Give either dataset_uri
+            or the artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        enforce:
+          defaultValue: true
+          description: Fail when the dataset does not pass. Turn it off in a pipeline,
+            and let gate fail instead.
+          isOptional: true
+          parameterType: BOOLEAN
+        exclude:
+          description: Leave out the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        format:
+          defaultValue: auto
+          description: The format of the data files, where their names do not give
+            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          isOptional: true
+          parameterType: STRING
+        include:
+          description: Check only the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        key_columns:
+          description: Columns whose values together may not repeat within a split.
+          isOptional: true
+          parameterType: LIST
+        leakage_columns:
+          description: Columns whose values together may not be in two splits.
+          isOptional: true
+          parameterType: LIST
+        manifest_uri:
+          defaultValue: ''
+          description: The manifest. By default it is looked for at the top of the
+            dataset. Give either manifest_uri or the artifact manifest.
+          isOptional: true
+          parameterType: STRING
+        mode:
+          defaultValue: all_checks
+          description: What to compare. basic_checks leaves out digests, and no_checks
+            skips everything. One of "all_checks", "basic_checks", "no_checks".
+          isOptional: true
+          parameterType: STRING
+        store_checksums:
+          defaultValue: false
+          description: Compare the checksums that GCS or S3 holds, instead of downloading.
+          isOptional: true
+          parameterType: BOOLEAN
+        workers:
+          description: Files to read at once. By default, one a core on a disk and
+            16 from a store.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+    outputDefinitions:
+      artifacts:
+        findings:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Every finding, the rows of each split and what vouched for
+            each file, as JSON.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: The numbers of files, bytes, rows, errors and warnings.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: The verdict and the findings, as a page.
+      parameters:
+        digest:
+          description: Identifies the content, wherever it is. Empty unless every
+            byte was hashed.
+          parameterType: STRING
+        message:
+          description: A short text that names the first errors.
+          parameterType: STRING
+        num_bytes:
+          description: The stored size of the content.
+          parameterType: NUMBER_INTEGER
+        passed:
+          description: Whether no error was found.
+          parameterType: BOOLEAN
+deploymentSpec:
+  executors:
+    exec-verify-dataset:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.verify_dataset:verify_dataset
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 2.0
+          memoryRequest: 2.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 2G
+          resourceMemoryRequest: 2G
+pipelineInfo:
+  name: verify-dataset
+root:
+  dag:
+    outputs:
+      artifacts:
+        findings:
+          artifactSelectors:
+          - outputArtifactKey: findings
+            producerSubtask: verify-dataset
+        metrics:
+          artifactSelectors:
+          - outputArtifactKey: metrics
+            producerSubtask: verify-dataset
+        report:
+          artifactSelectors:
+          - outputArtifactKey: report
+            producerSubtask: verify-dataset
+      parameters:
+        digest:
+          valueFromParameter:
+            outputParameterKey: digest
+            producerSubtask: verify-dataset
+        message:
+          valueFromParameter:
+            outputParameterKey: message
+            producerSubtask: verify-dataset
+        num_bytes:
+          valueFromParameter:
+            outputParameterKey: num_bytes
+            producerSubtask: verify-dataset
+        passed:
+          valueFromParameter:
+            outputParameterKey: passed
+            producerSubtask: verify-dataset
+    tasks:
+      verify-dataset:
+        cachingOptions:
+          enableCache: true
+        componentRef:
+          name: comp-verify-dataset
+        inputs:
+          artifacts:
+            dataset:
+              componentInputArtifact: dataset
+            manifest:
+              componentInputArtifact: manifest
+          parameters:
+            algorithm:
+              componentInputParameter: algorithm
+            config:
+              componentInputParameter: config
+            count_rows:
+              componentInputParameter: count_rows
+            dataset_uri:
+              componentInputParameter: dataset_uri
+            enforce:
+              componentInputParameter: enforce
+            exclude:
+              componentInputParameter: exclude
+            format:
+              componentInputParameter: format
+            include:
+              componentInputParameter: include
+            key_columns:
+              componentInputParameter: key_columns
+            leakage_columns:
+              componentInputParameter: leakage_columns
+            manifest_uri:
+              componentInputParameter: manifest_uri
+            mode:
+              componentInputParameter: mode
+            store_checksums:
+              componentInputParameter: store_checksums
+            workers:
+              componentInputParameter: workers
+        taskInfo:
+          name: verify-dataset
+  inputDefinitions:
+    artifacts:
+      dataset:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+        description: Give either dataset_uri or the artifact dataset.
+        isOptional: true
+      manifest:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+        description: Give either manifest_uri or the artifact manifest.
+        isOptional: true
+    parameters:
+      algorithm:
+        defaultValue: auto
+        description: The algorithm of a checksum list, where the length of its digests
+          misleads. One of "auto", "blake2b", "blake2s", "sha3_256", "sha3_512".
+        isOptional: true
+        parameterType: STRING
+      config:
+        defaultValue: ''
+        description: The Hugging Face config to check, where there are several.
+        isOptional: true
+        parameterType: STRING
+      count_rows:
+        defaultValue: true
+        description: Count the rows of each split. On by default.
+        isOptional: true
+        parameterType: BOOLEAN
+      dataset_uri:
+        defaultValue: ''
+        description: A folder, a prefix or a single file. Give either dataset_uri
+          or the artifact dataset.
+        isOptional: true
+        parameterType: STRING
+      enforce:
+        defaultValue: true
+        description: Fail when the dataset does not pass. Turn it off in a pipeline,
+          and let gate fail instead.
+        isOptional: true
+        parameterType: BOOLEAN
+      exclude:
+        description: Leave out the files that match one of these globs.
+        isOptional: true
+        parameterType: LIST
+      format:
+        defaultValue: auto
+        description: The format of the data files, where their names do not give it.
+          One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+        isOptional: true
+        parameterType: STRING
+      include:
+        description: Check only the files that match one of these globs.
+        isOptional: true
+        parameterType: LIST
+      key_columns:
+        description: Columns whose values together may not repeat within a split.
+        isOptional: true
+        parameterType: LIST
+      leakage_columns:
+        description: Columns whose values together may not be in two splits.
+        isOptional: true
+        parameterType: LIST
+      manifest_uri:
+        defaultValue: ''
+        description: The manifest. By default it is looked for at the top of the dataset.
+          Give either manifest_uri or the artifact manifest.
+        isOptional: true
+        parameterType: STRING
+      mode:
+        defaultValue: all_checks
+        description: What to compare. basic_checks leaves out digests, and no_checks
+          skips everything. One of "all_checks", "basic_checks", "no_checks".
+        isOptional: true
+        parameterType: STRING
+      store_checksums:
+        defaultValue: false
+        description: Compare the checksums that GCS or S3 holds, instead of downloading.
+        isOptional: true
+        parameterType: BOOLEAN
+      workers:
+        description: Files to read at once. By default, one a core on a disk and 16
+          from a store.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
+  outputDefinitions:
+    artifacts:
+      findings:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+        description: Every finding, the rows of each split and what vouched for each
+          file, as JSON.
+      metrics:
+        artifactType:
+          schemaTitle: system.Metrics
+          schemaVersion: 0.0.1
+        description: The numbers of files, bytes, rows, errors and warnings.
+      report:
+        artifactType:
+          schemaTitle: system.HTML
+          schemaVersion: 0.0.1
+        description: The verdict and the findings, as a page.
+    parameters:
+      digest:
+        description: Identifies the content, wherever it is. Empty unless every byte
+          was hashed.
+        parameterType: STRING
+      message:
+        description: A short text that names the first errors.
+        parameterType: STRING
+      num_bytes:
+        description: The stored size of the content.
+        parameterType: NUMBER_INTEGER
+      passed:
+        description: Whether no error was found.
+        parameterType: BOOLEAN
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2

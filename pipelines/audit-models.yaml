@@ -1,0 +1,344 @@
+# PIPELINE DEFINITION
+# Name: audit-models
+# Description: Reads the header of each ONNX model into one table, and fails if any breaks the policy.
+#              A model that cannot be read is a row of the table, and closes the gate.
+# Inputs:
+#    allowed_operators: list [Default: []]
+#    max_bytes: int [Default: 0.0]
+#    max_opset: int [Default: 0.0]
+#    models: list
+#    token: str [Default: '']
+# Outputs:
+#    message: str
+#    passed: bool
+#    report: system.HTML
+#    table: system.Dataset
+components:
+  comp-audit-model:
+    executorLabel: exec-audit-model
+    inputDefinitions:
+      parameters:
+        allowed_operators:
+          description: Such as MatMul, com.microsoft.Attention or ai.onnx.ml.*; empty
+            for any.
+          isOptional: true
+          parameterType: LIST
+        max_bytes:
+          defaultValue: 0.0
+          description: The largest size, external data included; 0 for any.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+        max_opset:
+          defaultValue: 0.0
+          description: The highest version of the standard operators; 0 for any.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+        model:
+          description: 'The .onnx file: a path, an http(s), gs, s3 or minio URL, or
+            hf://OWNER/REPO/FILE[@REVISION].'
+          parameterType: STRING
+        token:
+          description: 'A bearer token for http(s) and hf://. A reference: env:NAME,
+            file:PATH or gcp-secret:projects/P/secrets/S.'
+          isOptional: true
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        row:
+          description: The model's status, the reason for it and its main figures,
+            in under 1 KiB.
+          parameterType: STRUCT
+  comp-for-loop-1:
+    dag:
+      outputs:
+        parameters:
+          pipelinechannel--audit-model-row:
+            valueFromParameter:
+              outputParameterKey: row
+              producerSubtask: audit-model
+      tasks:
+        audit-model:
+          cachingOptions: {}
+          componentRef:
+            name: comp-audit-model
+          inputs:
+            parameters:
+              allowed_operators:
+                componentInputParameter: pipelinechannel--allowed_operators
+              max_bytes:
+                componentInputParameter: pipelinechannel--max_bytes
+              max_opset:
+                componentInputParameter: pipelinechannel--max_opset
+              model:
+                componentInputParameter: pipelinechannel--models-loop-item
+              token:
+                componentInputParameter: pipelinechannel--token
+          retryPolicy:
+            backoffDuration: 5s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: audit-model
+    inputDefinitions:
+      parameters:
+        pipelinechannel--allowed_operators:
+          parameterType: LIST
+        pipelinechannel--max_bytes:
+          parameterType: NUMBER_INTEGER
+        pipelinechannel--max_opset:
+          parameterType: NUMBER_INTEGER
+        pipelinechannel--models:
+          parameterType: LIST
+        pipelinechannel--models-loop-item:
+          parameterType: STRING
+        pipelinechannel--token:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        pipelinechannel--audit-model-row:
+          parameterType: LIST
+  comp-gate:
+    executorLabel: exec-gate
+    inputDefinitions:
+      parameters:
+        message:
+          defaultValue: ''
+          description: What the check found, printed as the cause.
+          isOptional: true
+          parameterType: STRING
+        passed:
+          description: The check's verdict.
+          parameterType: BOOLEAN
+  comp-tabulate-models:
+    executorLabel: exec-tabulate-models
+    inputDefinitions:
+      parameters:
+        rows:
+          description: The collected rows.
+          parameterType: LIST
+    outputDefinitions:
+      artifacts:
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: How many models passed, were refused and were unreadable.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: The table as a page.
+        table:
+          artifactType:
+            schemaTitle: system.Dataset
+            schemaVersion: 0.0.1
+          description: The verdict and every row, worst first, as JSON.
+      parameters:
+        message:
+          description: The first models that did not, and why.
+          parameterType: STRING
+        passed:
+          description: Whether there were models, and all of them passed.
+          parameterType: BOOLEAN
+deploymentSpec:
+  executors:
+    exec-audit-model:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.audit_models:audit_model
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 1.0
+          memoryLimit: 2.0
+          memoryRequest: 2.0
+          resourceCpuLimit: '1'
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 2G
+          resourceMemoryRequest: 2G
+    exec-gate:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.gate:gate
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.25
+          cpuRequest: 0.25
+          memoryLimit: 0.256
+          memoryRequest: 0.256
+          resourceCpuLimit: '0.25'
+          resourceCpuRequest: '0.25'
+          resourceMemoryLimit: 256M
+          resourceMemoryRequest: 256M
+    exec-tabulate-models:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.audit_models:tabulate_models
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.25
+          cpuRequest: 0.25
+          memoryLimit: 0.256
+          memoryRequest: 0.256
+          resourceCpuLimit: '0.25'
+          resourceCpuRequest: '0.25'
+          resourceMemoryLimit: 256M
+          resourceMemoryRequest: 256M
+pipelineInfo:
+  description: 'Reads the header of each ONNX model into one table, and fails if any
+    breaks the policy.
+
+    A model that cannot be read is a row of the table, and closes the gate.'
+  name: audit-models
+root:
+  dag:
+    outputs:
+      artifacts:
+        report:
+          artifactSelectors:
+          - outputArtifactKey: report
+            producerSubtask: tabulate-models
+        table:
+          artifactSelectors:
+          - outputArtifactKey: table
+            producerSubtask: tabulate-models
+      parameters:
+        message:
+          valueFromParameter:
+            outputParameterKey: message
+            producerSubtask: tabulate-models
+        passed:
+          valueFromParameter:
+            outputParameterKey: passed
+            producerSubtask: tabulate-models
+    tasks:
+      for-loop-1:
+        componentRef:
+          name: comp-for-loop-1
+        inputs:
+          parameters:
+            pipelinechannel--allowed_operators:
+              componentInputParameter: allowed_operators
+            pipelinechannel--max_bytes:
+              componentInputParameter: max_bytes
+            pipelinechannel--max_opset:
+              componentInputParameter: max_opset
+            pipelinechannel--models:
+              componentInputParameter: models
+            pipelinechannel--token:
+              componentInputParameter: token
+        iteratorPolicy:
+          parallelismLimit: 8
+        parameterIterator:
+          itemInput: pipelinechannel--models-loop-item
+          items:
+            inputParameter: pipelinechannel--models
+        taskInfo:
+          name: for-loop-1
+      gate:
+        cachingOptions: {}
+        componentRef:
+          name: comp-gate
+        dependentTasks:
+        - tabulate-models
+        inputs:
+          parameters:
+            message:
+              taskOutputParameter:
+                outputParameterKey: message
+                producerTask: tabulate-models
+            passed:
+              taskOutputParameter:
+                outputParameterKey: passed
+                producerTask: tabulate-models
+        taskInfo:
+          name: gate
+      tabulate-models:
+        cachingOptions: {}
+        componentRef:
+          name: comp-tabulate-models
+        dependentTasks:
+        - for-loop-1
+        inputs:
+          parameters:
+            rows:
+              taskOutputParameter:
+                outputParameterKey: pipelinechannel--audit-model-row
+                producerTask: for-loop-1
+        retryPolicy:
+          backoffDuration: 5s
+          backoffFactor: 2.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 2
+        taskInfo:
+          name: tabulate-models
+  inputDefinitions:
+    parameters:
+      allowed_operators:
+        defaultValue: []
+        description: Such as MatMul, com.microsoft.Attention or ai.onnx.ml.*; empty
+          for any.
+        isOptional: true
+        parameterType: LIST
+      max_bytes:
+        defaultValue: 0.0
+        description: The largest size, external data included; 0 for any.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
+      max_opset:
+        defaultValue: 0.0
+        description: The highest version of the standard operators; 0 for any.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
+      models:
+        description: Their paths or URLs. About 100 at most, since one task receives
+          all the rows.
+        parameterType: LIST
+      token:
+        defaultValue: ''
+        description: A reference to a bearer token, such as env:NAME. It is sent to
+          every model's URL.
+        isOptional: true
+        parameterType: STRING
+  outputDefinitions:
+    artifacts:
+      report:
+        artifactType:
+          schemaTitle: system.HTML
+          schemaVersion: 0.0.1
+      table:
+        artifactType:
+          schemaTitle: system.Dataset
+          schemaVersion: 0.0.1
+    parameters:
+      message:
+        parameterType: STRING
+      passed:
+        parameterType: BOOLEAN
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2

@@ -1,0 +1,922 @@
+# PIPELINE DEFINITION
+# Name: cell-atlas
+# Description: Verifies a dataset, then exports its CXG, loads its neighbour graph and reads a model's header.
+#              The three run side by side, and only once the dataset has passed.
+# Inputs:
+#    dataset: str
+#    h5ad: str
+#    manifest: str [Default: '']
+#    model: str
+#    namespace: str [Default: '']
+#    password: str [Default: '']
+#    redis_url: str
+#    token: str [Default: '']
+# Outputs:
+#    cxg: system.Dataset
+#    digest: str
+#    findings: system.Artifact
+#    header: system.Model
+#    n_obs: int
+#    n_var: int
+#    num_edges: int
+#    num_nodes: int
+#    parameter_count: int
+#    receipt: system.Artifact
+#    summary: system.Artifact
+#    verification_report: system.HTML
+components:
+  comp-export-cxg:
+    executorLabel: exec-export-cxg
+    inputDefinitions:
+      artifacts:
+        source:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either source_uri or the artifact source.
+          isOptional: true
+      parameters:
+        about:
+          defaultValue: ''
+          description: The address of a page about the dataset.
+          isOptional: true
+          parameterType: STRING
+        destination:
+          defaultValue: ''
+          description: A path or URI at which to publish the CXG as well, for Explorer
+            to be pointed at.
+          isOptional: true
+          parameterType: STRING
+        gene_names:
+          defaultValue: ''
+          description: The `var` column that names genes in Explorer, such as `feature_name`.
+            The default is the index.
+          isOptional: true
+          parameterType: STRING
+        layer:
+          defaultValue: ''
+          description: The name of a layer, or `raw`. The default is `X`.
+          isOptional: true
+          parameterType: STRING
+        layout:
+          defaultValue: fast
+          description: '`fast` stores the matrix by cell and by gene, `compact` once,
+            and `dense` with its zeros. `legacy` is dense in version 0.1, for the
+            readers of 2020. One of "fast", "compact", "dense", "legacy".'
+          isOptional: true
+          parameterType: STRING
+        overwrite:
+          defaultValue: false
+          description: Replace a CXG that is at `destination`.
+          isOptional: true
+          parameterType: BOOLEAN
+        source_digest:
+          defaultValue: ''
+          description: The digest of the verified dataset that holds the source. It
+            makes the content a part of the engine's cache key and is recorded in
+            the report; it is not checked here.
+          isOptional: true
+          parameterType: STRING
+        source_uri:
+          defaultValue: ''
+          description: An h5ad file, an AnnData zarr store, or a CXG to upgrade. Give
+            either source_uri or the artifact source.
+          isOptional: true
+          parameterType: STRING
+        title:
+          defaultValue: ''
+          description: The title that Explorer shows. The default is the source's
+            own, or else its file name.
+          isOptional: true
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        cxg:
+          artifactType:
+            schemaTitle: system.Dataset
+            schemaVersion: 0.0.1
+          description: The CXG, a folder.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: Cells, genes, non-zeros and bytes.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: What was written and changed, with a plot of the first embedding.
+      parameters:
+        n_obs:
+          description: The number of cells.
+          parameterType: NUMBER_INTEGER
+        n_var:
+          description: The number of genes.
+          parameterType: NUMBER_INTEGER
+        nnz:
+          description: The number of non-zero values.
+          parameterType: NUMBER_INTEGER
+  comp-fetch-model-header:
+    executorLabel: exec-fetch-model-header
+    inputDefinitions:
+      artifacts:
+        model:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either model_uri or the artifact model.
+          isOptional: true
+      parameters:
+        enforce:
+          defaultValue: true
+          description: Fail on a model that is missing, damaged or not ONNX. When
+            off, `passed` says so instead.
+          isOptional: true
+          parameterType: BOOLEAN
+        model_uri:
+          defaultValue: ''
+          description: 'The .onnx file: a path, an http(s), gs, s3 or minio URL, or
+            hf://OWNER/REPO/FILE[@REVISION]. Give either model_uri or the artifact
+            model.'
+          isOptional: true
+          parameterType: STRING
+        signature_only:
+          defaultValue: false
+          description: Infer inputs and outputs in about two requests, and read no
+            more of the graph.
+          isOptional: true
+          parameterType: BOOLEAN
+        token:
+          description: 'A bearer token for http(s) and hf://. A reference: env:NAME,
+            file:PATH or gcp-secret:projects/P/secrets/S.'
+          isOptional: true
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        header:
+          artifactType:
+            schemaTitle: system.Model
+            schemaVersion: 0.0.1
+          description: The model as an ONNX file without its large tensor data. Empty
+            if it could not be read.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: The counts that are known.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: The summary as a page.
+        summary:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Inputs, outputs, opsets, operators and every tensor, as JSON.
+      parameters:
+        bytes_read:
+          description: The bytes received; -1 if the model could not be read.
+          parameterType: NUMBER_INTEGER
+        message:
+          description: One line on the model, or why it could not be read.
+          parameterType: STRING
+        opset:
+          description: The version of the standard operators; -1 where it is not known
+            or the model has none.
+          parameterType: NUMBER_INTEGER
+        parameter_count:
+          description: The elements in all tensors; -1 where they were not counted.
+          parameterType: NUMBER_INTEGER
+        passed:
+          description: Whether the model could be read.
+          parameterType: BOOLEAN
+  comp-gate:
+    executorLabel: exec-gate
+    inputDefinitions:
+      parameters:
+        message:
+          defaultValue: ''
+          description: What the check found, printed as the cause.
+          isOptional: true
+          parameterType: STRING
+        passed:
+          description: The check's verdict.
+          parameterType: BOOLEAN
+  comp-load-graph-to-redis:
+    executorLabel: exec-load-graph-to-redis
+    inputDefinitions:
+      artifacts:
+        edge_features:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either edge_features_uri or the artifact edge_features.
+          isOptional: true
+        edges:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either edges_uri or the artifact edges.
+          isOptional: true
+        node_features:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either node_features_uri or the artifact node_features.
+          isOptional: true
+      parameters:
+        columns:
+          description: The role of each column, as in dst,src,id (_ skips one); or
+            by header, src=NAME,dst=NAME.
+          isOptional: true
+          parameterType: LIST
+        delimiter:
+          defaultValue: ''
+          description: 'What separates the columns of a text edge list: a character,
+            tab or space. Found if unset.'
+          isOptional: true
+          parameterType: STRING
+        dry_run:
+          defaultValue: false
+          description: Validate the input, estimate server memory and check the servers,
+            but write nothing.
+          isOptional: true
+          parameterType: BOOLEAN
+        edge_features_uri:
+          defaultValue: ''
+          description: An npz, npy or table with a row for each row of edges. Give
+            either edge_features_uri or the artifact edge_features.
+          isOptional: true
+          parameterType: STRING
+        edges_uri:
+          defaultValue: ''
+          description: Delimited text, Parquet, npy, npz, Matrix Market, an h5ad's
+            neighbour graph, or a folder of shards. Give either edges_uri or the artifact
+            edges.
+          isOptional: true
+          parameterType: STRING
+        embedding:
+          defaultValue: ''
+          description: 'The element of an h5ad to use as node features: a key of obsm,
+            or X. X_pca if unset.'
+          isOptional: true
+          parameterType: STRING
+        header:
+          description: Whether the first row of a text edge list names its columns.
+            Told from the rows if unset.
+          isOptional: true
+          parameterType: BOOLEAN
+        id_column:
+          defaultValue: ''
+          description: The id column of node_features, by name or counted from 1,
+            or none. Found if unset.
+          isOptional: true
+          parameterType: STRING
+        indexes:
+          description: Which of in, out and edges to store. All if unset.
+          isOptional: true
+          parameterType: LIST
+        namespace:
+          defaultValue: ''
+          description: A prefix for all keys, so that graphs can share a server. PGL
+            reads only a graph without.
+          isOptional: true
+          parameterType: STRING
+        neighbours:
+          defaultValue: ''
+          description: 'The graph of an h5ad to use as edges: a key of obsp. connectivities
+            if unset.'
+          isOptional: true
+          parameterType: STRING
+        node_features_uri:
+          defaultValue: ''
+          description: An npz with a feature under each key, an npy, a table with
+            an id column, or an h5ad. Give either node_features_uri or the artifact
+            node_features.
+          isOptional: true
+          parameterType: STRING
+        num_buckets:
+          defaultValue: 64.0
+          description: How many hashes hold the graph. PGL's reader must be given
+            the same number.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+        num_nodes:
+          description: The number of nodes, where the highest id or the features do
+            not give it.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+        password:
+          description: 'The password of the Redis user. A reference: env:NAME, file:PATH
+            or gcp-secret:projects/P/secrets/S.'
+          isOptional: true
+          parameterType: STRING
+        redis_url:
+          description: 'The server or any node of the cluster: redis://HOST:PORT,
+            or rediss:// for TLS.'
+          parameterType: STRING
+        remap_ids:
+          defaultValue: false
+          description: Number text or sparse ids from 0, write id_map, and match node
+            features by id.
+          isOptional: true
+          parameterType: BOOLEAN
+        take_over:
+          defaultValue: false
+          description: Replace keys of the graph's names that Headrace did not write.
+          isOptional: true
+          parameterType: BOOLEAN
+        undirected:
+          defaultValue: false
+          description: Store row i as the edges 2i and 2i+1, one in each direction.
+          isOptional: true
+          parameterType: BOOLEAN
+    outputDefinitions:
+      artifacts:
+        id_map:
+          artifactType:
+            schemaTitle: system.Dataset
+            schemaVersion: 0.0.1
+          description: A CSV of node_id,original_id. It has rows only with remap_ids.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: Nodes, edges and the estimated server memory.
+        receipt:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: What was loaded, with each bucket's count and checksum, as
+            JSON for check-graph.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: The degree distribution, the balance over masters, and how
+            the input was read.
+      parameters:
+        generation:
+          description: A digest of the graph, which every bucket carries.
+          parameterType: STRING
+        num_edges:
+          description: The number of directed edges; twice the rows with undirected.
+          parameterType: NUMBER_INTEGER
+        num_nodes:
+          description: The number of nodes.
+          parameterType: NUMBER_INTEGER
+  comp-locate-file:
+    executorLabel: exec-locate-file
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+        findings:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: The findings of verify-dataset or merge-shards.
+      parameters:
+        dataset_uri:
+          defaultValue: ''
+          description: The dataset that was verified. Give either dataset_uri or the
+            artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        optional:
+          defaultValue: false
+          description: Return empty text for an empty path.
+          isOptional: true
+          parameterType: BOOLEAN
+        path:
+          description: A file or a folder inside it, or . for all of it. A single
+            file is returned itself.
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          description: The location, to pass to a later step.
+          parameterType: STRING
+  comp-verify-dataset:
+    executorLabel: exec-verify-dataset
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+        manifest:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either manifest_uri or the artifact manifest.
+          isOptional: true
+      parameters:
+        algorithm:
+          defaultValue: auto
+          description: The algorithm of a checksum list, where the length of its digests
+            misleads. One of "auto", "blake2b", "blake2s", "sha3_256", "sha3_512".
+          isOptional: true
+          parameterType: STRING
+        config:
+          defaultValue: ''
+          description: The Hugging Face config to check, where there are several.
+          isOptional: true
+          parameterType: STRING
+        count_rows:
+          defaultValue: true
+          description: Count the rows of each split. On by default.
+          isOptional: true
+          parameterType: BOOLEAN
+        dataset_uri:
+          defaultValue: ''
+          description: A folder, a prefix or a single file. Give either dataset_uri
+            or the artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        enforce:
+          defaultValue: true
+          description: Fail when the dataset does not pass. Turn it off in a pipeline,
+            and let gate fail instead.
+          isOptional: true
+          parameterType: BOOLEAN
+        exclude:
+          description: Leave out the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        format:
+          defaultValue: auto
+          description: The format of the data files, where their names do not give
+            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          isOptional: true
+          parameterType: STRING
+        include:
+          description: Check only the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        key_columns:
+          description: Columns whose values together may not repeat within a split.
+          isOptional: true
+          parameterType: LIST
+        leakage_columns:
+          description: Columns whose values together may not be in two splits.
+          isOptional: true
+          parameterType: LIST
+        manifest_uri:
+          defaultValue: ''
+          description: The manifest. By default it is looked for at the top of the
+            dataset. Give either manifest_uri or the artifact manifest.
+          isOptional: true
+          parameterType: STRING
+        mode:
+          defaultValue: all_checks
+          description: What to compare. basic_checks leaves out digests, and no_checks
+            skips everything. One of "all_checks", "basic_checks", "no_checks".
+          isOptional: true
+          parameterType: STRING
+        store_checksums:
+          defaultValue: false
+          description: Compare the checksums that GCS or S3 holds, instead of downloading.
+          isOptional: true
+          parameterType: BOOLEAN
+        workers:
+          description: Files to read at once. By default, one a core on a disk and
+            16 from a store.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+    outputDefinitions:
+      artifacts:
+        findings:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Every finding, the rows of each split and what vouched for
+            each file, as JSON.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: The numbers of files, bytes, rows, errors and warnings.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: The verdict and the findings, as a page.
+      parameters:
+        digest:
+          description: Identifies the content, wherever it is. Empty unless every
+            byte was hashed.
+          parameterType: STRING
+        message:
+          description: A short text that names the first errors.
+          parameterType: STRING
+        num_bytes:
+          description: The stored size of the content.
+          parameterType: NUMBER_INTEGER
+        passed:
+          description: Whether no error was found.
+          parameterType: BOOLEAN
+deploymentSpec:
+  executors:
+    exec-export-cxg:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.export_cxg:export_cxg
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 4.0
+          memoryRequest: 4.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4G
+          resourceMemoryRequest: 4G
+    exec-fetch-model-header:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.fetch_model_header:fetch_model_header
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 1.0
+          memoryLimit: 2.0
+          memoryRequest: 2.0
+          resourceCpuLimit: '1'
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 2G
+          resourceMemoryRequest: 2G
+    exec-gate:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.gate:gate
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.25
+          cpuRequest: 0.25
+          memoryLimit: 0.256
+          memoryRequest: 0.256
+          resourceCpuLimit: '0.25'
+          resourceCpuRequest: '0.25'
+          resourceMemoryLimit: 256M
+          resourceMemoryRequest: 256M
+    exec-load-graph-to-redis:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.load_graph_to_redis:load_graph_to_redis
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 4.0
+          memoryRequest: 4.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4G
+          resourceMemoryRequest: 4G
+    exec-locate-file:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.locate_file:locate_file
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.5
+          cpuRequest: 0.5
+          memoryLimit: 1.0
+          memoryRequest: 1.0
+          resourceCpuLimit: '0.5'
+          resourceCpuRequest: '0.5'
+          resourceMemoryLimit: 1G
+          resourceMemoryRequest: 1G
+    exec-verify-dataset:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.verify_dataset:verify_dataset
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 2.0
+          memoryRequest: 2.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 2G
+          resourceMemoryRequest: 2G
+pipelineInfo:
+  description: 'Verifies a dataset, then exports its CXG, loads its neighbour graph
+    and reads a model''s header.
+
+    The three run side by side, and only once the dataset has passed.'
+  name: cell-atlas
+root:
+  dag:
+    outputs:
+      artifacts:
+        cxg:
+          artifactSelectors:
+          - outputArtifactKey: cxg
+            producerSubtask: export-cxg
+        findings:
+          artifactSelectors:
+          - outputArtifactKey: findings
+            producerSubtask: verify-dataset
+        header:
+          artifactSelectors:
+          - outputArtifactKey: header
+            producerSubtask: fetch-model-header
+        receipt:
+          artifactSelectors:
+          - outputArtifactKey: receipt
+            producerSubtask: load-graph-to-redis
+        summary:
+          artifactSelectors:
+          - outputArtifactKey: summary
+            producerSubtask: fetch-model-header
+        verification_report:
+          artifactSelectors:
+          - outputArtifactKey: report
+            producerSubtask: verify-dataset
+      parameters:
+        digest:
+          valueFromParameter:
+            outputParameterKey: digest
+            producerSubtask: verify-dataset
+        n_obs:
+          valueFromParameter:
+            outputParameterKey: n_obs
+            producerSubtask: export-cxg
+        n_var:
+          valueFromParameter:
+            outputParameterKey: n_var
+            producerSubtask: export-cxg
+        num_edges:
+          valueFromParameter:
+            outputParameterKey: num_edges
+            producerSubtask: load-graph-to-redis
+        num_nodes:
+          valueFromParameter:
+            outputParameterKey: num_nodes
+            producerSubtask: load-graph-to-redis
+        parameter_count:
+          valueFromParameter:
+            outputParameterKey: parameter_count
+            producerSubtask: fetch-model-header
+    tasks:
+      export-cxg:
+        cachingOptions:
+          enableCache: true
+        componentRef:
+          name: comp-export-cxg
+        dependentTasks:
+        - locate-file
+        - verify-dataset
+        inputs:
+          parameters:
+            source_digest:
+              taskOutputParameter:
+                outputParameterKey: digest
+                producerTask: verify-dataset
+            source_uri:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: locate-file
+        taskInfo:
+          name: export-cxg
+      fetch-model-header:
+        cachingOptions: {}
+        componentRef:
+          name: comp-fetch-model-header
+        dependentTasks:
+        - gate
+        inputs:
+          parameters:
+            model_uri:
+              componentInputParameter: model
+            token:
+              componentInputParameter: token
+        retryPolicy:
+          backoffDuration: 5s
+          backoffFactor: 2.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 2
+        taskInfo:
+          name: fetch-model-header
+      gate:
+        cachingOptions: {}
+        componentRef:
+          name: comp-gate
+        dependentTasks:
+        - verify-dataset
+        inputs:
+          parameters:
+            message:
+              taskOutputParameter:
+                outputParameterKey: message
+                producerTask: verify-dataset
+            passed:
+              taskOutputParameter:
+                outputParameterKey: passed
+                producerTask: verify-dataset
+        taskInfo:
+          name: gate
+      load-graph-to-redis:
+        cachingOptions: {}
+        componentRef:
+          name: comp-load-graph-to-redis
+        dependentTasks:
+        - locate-file
+        inputs:
+          parameters:
+            edges_uri:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: locate-file
+            namespace:
+              componentInputParameter: namespace
+            node_features_uri:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: locate-file
+            password:
+              componentInputParameter: password
+            redis_url:
+              componentInputParameter: redis_url
+        retryPolicy:
+          backoffDuration: 5s
+          backoffFactor: 2.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 2
+        taskInfo:
+          name: load-graph-to-redis
+      locate-file:
+        cachingOptions: {}
+        componentRef:
+          name: comp-locate-file
+        dependentTasks:
+        - gate
+        - verify-dataset
+        inputs:
+          artifacts:
+            findings:
+              taskOutputArtifact:
+                outputArtifactKey: findings
+                producerTask: verify-dataset
+          parameters:
+            dataset_uri:
+              componentInputParameter: dataset
+            optional:
+              runtimeValue:
+                constant: false
+            path:
+              componentInputParameter: h5ad
+        taskInfo:
+          name: locate-file
+      verify-dataset:
+        cachingOptions: {}
+        componentRef:
+          name: comp-verify-dataset
+        inputs:
+          parameters:
+            dataset_uri:
+              componentInputParameter: dataset
+            enforce:
+              runtimeValue:
+                constant: false
+            manifest_uri:
+              componentInputParameter: manifest
+            mode:
+              runtimeValue:
+                constant: all_checks
+        taskInfo:
+          name: verify-dataset
+  inputDefinitions:
+    parameters:
+      dataset:
+        description: The folder, prefix or file to verify.
+        parameterType: STRING
+      h5ad:
+        description: The path of the h5ad file inside the dataset.
+        parameterType: STRING
+      manifest:
+        defaultValue: ''
+        description: The manifest, if it is not at the top of the dataset.
+        isOptional: true
+        parameterType: STRING
+      model:
+        description: An ONNX model's path or URL.
+        parameterType: STRING
+      namespace:
+        defaultValue: ''
+        description: Lets several graphs share a server.
+        isOptional: true
+        parameterType: STRING
+      password:
+        defaultValue: ''
+        description: A reference to Redis's password, such as env:NAME.
+        isOptional: true
+        parameterType: STRING
+      redis_url:
+        description: The server or cluster that takes the graph, with X_pca as its
+          node features.
+        parameterType: STRING
+      token:
+        defaultValue: ''
+        description: A reference to a bearer token for the model's URL.
+        isOptional: true
+        parameterType: STRING
+  outputDefinitions:
+    artifacts:
+      cxg:
+        artifactType:
+          schemaTitle: system.Dataset
+          schemaVersion: 0.0.1
+      findings:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+      header:
+        artifactType:
+          schemaTitle: system.Model
+          schemaVersion: 0.0.1
+      receipt:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+      summary:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+      verification_report:
+        artifactType:
+          schemaTitle: system.HTML
+          schemaVersion: 0.0.1
+    parameters:
+      digest:
+        parameterType: STRING
+      n_obs:
+        parameterType: NUMBER_INTEGER
+      n_var:
+        parameterType: NUMBER_INTEGER
+      num_edges:
+        parameterType: NUMBER_INTEGER
+      num_nodes:
+        parameterType: NUMBER_INTEGER
+      parameter_count:
+        parameterType: NUMBER_INTEGER
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2

@@ -1,0 +1,683 @@
+# PIPELINE DEFINITION
+# Name: publish-cells
+# Description: Verifies a dataset, publishes its CXG for Explorer, and records a manifest of what was published.
+#              The output `digest` is that of the published CXG.
+# Inputs:
+#    about: str [Default: '']
+#    dataset: str
+#    destination: str
+#    gene_names: str [Default: '']
+#    h5ad: str
+#    layer: str [Default: '']
+#    layout: str [Default: 'fast']
+#    manifest: str [Default: '']
+#    overwrite: bool [Default: False]
+#    title: str [Default: '']
+# Outputs:
+#    cxg_manifest: system.Artifact
+#    digest: str
+#    findings: system.Artifact
+#    n_obs: int
+#    n_var: int
+#    verification_report: system.HTML
+components:
+  comp-export-cxg:
+    executorLabel: exec-export-cxg
+    inputDefinitions:
+      artifacts:
+        source:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either source_uri or the artifact source.
+          isOptional: true
+      parameters:
+        about:
+          defaultValue: ''
+          description: The address of a page about the dataset.
+          isOptional: true
+          parameterType: STRING
+        destination:
+          defaultValue: ''
+          description: A path or URI at which to publish the CXG as well, for Explorer
+            to be pointed at.
+          isOptional: true
+          parameterType: STRING
+        gene_names:
+          defaultValue: ''
+          description: The `var` column that names genes in Explorer, such as `feature_name`.
+            The default is the index.
+          isOptional: true
+          parameterType: STRING
+        layer:
+          defaultValue: ''
+          description: The name of a layer, or `raw`. The default is `X`.
+          isOptional: true
+          parameterType: STRING
+        layout:
+          defaultValue: fast
+          description: '`fast` stores the matrix by cell and by gene, `compact` once,
+            and `dense` with its zeros. `legacy` is dense in version 0.1, for the
+            readers of 2020. One of "fast", "compact", "dense", "legacy".'
+          isOptional: true
+          parameterType: STRING
+        overwrite:
+          defaultValue: false
+          description: Replace a CXG that is at `destination`.
+          isOptional: true
+          parameterType: BOOLEAN
+        source_digest:
+          defaultValue: ''
+          description: The digest of the verified dataset that holds the source. It
+            makes the content a part of the engine's cache key and is recorded in
+            the report; it is not checked here.
+          isOptional: true
+          parameterType: STRING
+        source_uri:
+          defaultValue: ''
+          description: An h5ad file, an AnnData zarr store, or a CXG to upgrade. Give
+            either source_uri or the artifact source.
+          isOptional: true
+          parameterType: STRING
+        title:
+          defaultValue: ''
+          description: The title that Explorer shows. The default is the source's
+            own, or else its file name.
+          isOptional: true
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        cxg:
+          artifactType:
+            schemaTitle: system.Dataset
+            schemaVersion: 0.0.1
+          description: The CXG, a folder.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: Cells, genes, non-zeros and bytes.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: What was written and changed, with a plot of the first embedding.
+      parameters:
+        n_obs:
+          description: The number of cells.
+          parameterType: NUMBER_INTEGER
+        n_var:
+          description: The number of genes.
+          parameterType: NUMBER_INTEGER
+        nnz:
+          description: The number of non-zero values.
+          parameterType: NUMBER_INTEGER
+  comp-gate:
+    executorLabel: exec-gate
+    inputDefinitions:
+      parameters:
+        message:
+          defaultValue: ''
+          description: What the check found, printed as the cause.
+          isOptional: true
+          parameterType: STRING
+        passed:
+          description: The check's verdict.
+          parameterType: BOOLEAN
+  comp-locate-file:
+    executorLabel: exec-locate-file
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+        findings:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: The findings of verify-dataset or merge-shards.
+      parameters:
+        dataset_uri:
+          defaultValue: ''
+          description: The dataset that was verified. Give either dataset_uri or the
+            artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        optional:
+          defaultValue: false
+          description: Return empty text for an empty path.
+          isOptional: true
+          parameterType: BOOLEAN
+        path:
+          description: A file or a folder inside it, or . for all of it. A single
+            file is returned itself.
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          description: The location, to pass to a later step.
+          parameterType: STRING
+  comp-record-manifest:
+    executorLabel: exec-record-manifest
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+      parameters:
+        count_rows:
+          defaultValue: true
+          description: Record splits and their rows. On by default.
+          isOptional: true
+          parameterType: BOOLEAN
+        dataset_uri:
+          defaultValue: ''
+          description: A folder, a prefix or a single file. Give either dataset_uri
+            or the artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        exclude:
+          description: Leave out the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        format:
+          defaultValue: auto
+          description: The format of the data files, where their names do not give
+            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          isOptional: true
+          parameterType: STRING
+        include:
+          description: Record only the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        workers:
+          description: Files to read at once. By default, one a core on a disk and
+            16 from a store.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+    outputDefinitions:
+      artifacts:
+        checksums:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: The same files as a list for sha256sum -c.
+        manifest:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: The manifest, as JSON.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: The numbers of files, bytes and rows.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: What was recorded, as a page.
+      parameters:
+        digest:
+          description: Identifies the recorded files. verify-dataset gives the same
+            for the same content.
+          parameterType: STRING
+        files:
+          description: How many files were recorded.
+          parameterType: NUMBER_INTEGER
+  comp-verify-dataset:
+    executorLabel: exec-verify-dataset
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+        manifest:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either manifest_uri or the artifact manifest.
+          isOptional: true
+      parameters:
+        algorithm:
+          defaultValue: auto
+          description: The algorithm of a checksum list, where the length of its digests
+            misleads. One of "auto", "blake2b", "blake2s", "sha3_256", "sha3_512".
+          isOptional: true
+          parameterType: STRING
+        config:
+          defaultValue: ''
+          description: The Hugging Face config to check, where there are several.
+          isOptional: true
+          parameterType: STRING
+        count_rows:
+          defaultValue: true
+          description: Count the rows of each split. On by default.
+          isOptional: true
+          parameterType: BOOLEAN
+        dataset_uri:
+          defaultValue: ''
+          description: A folder, a prefix or a single file. Give either dataset_uri
+            or the artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        enforce:
+          defaultValue: true
+          description: Fail when the dataset does not pass. Turn it off in a pipeline,
+            and let gate fail instead.
+          isOptional: true
+          parameterType: BOOLEAN
+        exclude:
+          description: Leave out the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        format:
+          defaultValue: auto
+          description: The format of the data files, where their names do not give
+            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          isOptional: true
+          parameterType: STRING
+        include:
+          description: Check only the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        key_columns:
+          description: Columns whose values together may not repeat within a split.
+          isOptional: true
+          parameterType: LIST
+        leakage_columns:
+          description: Columns whose values together may not be in two splits.
+          isOptional: true
+          parameterType: LIST
+        manifest_uri:
+          defaultValue: ''
+          description: The manifest. By default it is looked for at the top of the
+            dataset. Give either manifest_uri or the artifact manifest.
+          isOptional: true
+          parameterType: STRING
+        mode:
+          defaultValue: all_checks
+          description: What to compare. basic_checks leaves out digests, and no_checks
+            skips everything. One of "all_checks", "basic_checks", "no_checks".
+          isOptional: true
+          parameterType: STRING
+        store_checksums:
+          defaultValue: false
+          description: Compare the checksums that GCS or S3 holds, instead of downloading.
+          isOptional: true
+          parameterType: BOOLEAN
+        workers:
+          description: Files to read at once. By default, one a core on a disk and
+            16 from a store.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+    outputDefinitions:
+      artifacts:
+        findings:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Every finding, the rows of each split and what vouched for
+            each file, as JSON.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: The numbers of files, bytes, rows, errors and warnings.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: The verdict and the findings, as a page.
+      parameters:
+        digest:
+          description: Identifies the content, wherever it is. Empty unless every
+            byte was hashed.
+          parameterType: STRING
+        message:
+          description: A short text that names the first errors.
+          parameterType: STRING
+        num_bytes:
+          description: The stored size of the content.
+          parameterType: NUMBER_INTEGER
+        passed:
+          description: Whether no error was found.
+          parameterType: BOOLEAN
+deploymentSpec:
+  executors:
+    exec-export-cxg:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.export_cxg:export_cxg
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 4.0
+          memoryRequest: 4.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4G
+          resourceMemoryRequest: 4G
+    exec-gate:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.gate:gate
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.25
+          cpuRequest: 0.25
+          memoryLimit: 0.256
+          memoryRequest: 0.256
+          resourceCpuLimit: '0.25'
+          resourceCpuRequest: '0.25'
+          resourceMemoryLimit: 256M
+          resourceMemoryRequest: 256M
+    exec-locate-file:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.locate_file:locate_file
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.5
+          cpuRequest: 0.5
+          memoryLimit: 1.0
+          memoryRequest: 1.0
+          resourceCpuLimit: '0.5'
+          resourceCpuRequest: '0.5'
+          resourceMemoryLimit: 1G
+          resourceMemoryRequest: 1G
+    exec-record-manifest:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.record_manifest:record_manifest
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 2.0
+          memoryRequest: 2.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 2G
+          resourceMemoryRequest: 2G
+    exec-verify-dataset:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.verify_dataset:verify_dataset
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 2.0
+          memoryRequest: 2.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 2G
+          resourceMemoryRequest: 2G
+pipelineInfo:
+  description: 'Verifies a dataset, publishes its CXG for Explorer, and records a
+    manifest of what was published.
+
+    The output `digest` is that of the published CXG.'
+  name: publish-cells
+root:
+  dag:
+    outputs:
+      artifacts:
+        cxg_manifest:
+          artifactSelectors:
+          - outputArtifactKey: manifest
+            producerSubtask: record-manifest
+        findings:
+          artifactSelectors:
+          - outputArtifactKey: findings
+            producerSubtask: verify-dataset
+        verification_report:
+          artifactSelectors:
+          - outputArtifactKey: report
+            producerSubtask: verify-dataset
+      parameters:
+        digest:
+          valueFromParameter:
+            outputParameterKey: digest
+            producerSubtask: record-manifest
+        n_obs:
+          valueFromParameter:
+            outputParameterKey: n_obs
+            producerSubtask: export-cxg
+        n_var:
+          valueFromParameter:
+            outputParameterKey: n_var
+            producerSubtask: export-cxg
+    tasks:
+      export-cxg:
+        cachingOptions: {}
+        componentRef:
+          name: comp-export-cxg
+        dependentTasks:
+        - locate-file
+        - verify-dataset
+        inputs:
+          parameters:
+            about:
+              componentInputParameter: about
+            destination:
+              componentInputParameter: destination
+            gene_names:
+              componentInputParameter: gene_names
+            layer:
+              componentInputParameter: layer
+            layout:
+              componentInputParameter: layout
+            overwrite:
+              componentInputParameter: overwrite
+            source_digest:
+              taskOutputParameter:
+                outputParameterKey: digest
+                producerTask: verify-dataset
+            source_uri:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: locate-file
+            title:
+              componentInputParameter: title
+        taskInfo:
+          name: export-cxg
+      gate:
+        cachingOptions: {}
+        componentRef:
+          name: comp-gate
+        dependentTasks:
+        - verify-dataset
+        inputs:
+          parameters:
+            message:
+              taskOutputParameter:
+                outputParameterKey: message
+                producerTask: verify-dataset
+            passed:
+              taskOutputParameter:
+                outputParameterKey: passed
+                producerTask: verify-dataset
+        taskInfo:
+          name: gate
+      locate-file:
+        cachingOptions: {}
+        componentRef:
+          name: comp-locate-file
+        dependentTasks:
+        - gate
+        - verify-dataset
+        inputs:
+          artifacts:
+            findings:
+              taskOutputArtifact:
+                outputArtifactKey: findings
+                producerTask: verify-dataset
+          parameters:
+            dataset_uri:
+              componentInputParameter: dataset
+            optional:
+              runtimeValue:
+                constant: false
+            path:
+              componentInputParameter: h5ad
+        taskInfo:
+          name: locate-file
+      record-manifest:
+        cachingOptions: {}
+        componentRef:
+          name: comp-record-manifest
+        dependentTasks:
+        - export-cxg
+        inputs:
+          parameters:
+            count_rows:
+              runtimeValue:
+                constant: false
+            dataset_uri:
+              componentInputParameter: destination
+        retryPolicy:
+          backoffDuration: 5s
+          backoffFactor: 2.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 2
+        taskInfo:
+          name: record-manifest
+      verify-dataset:
+        cachingOptions: {}
+        componentRef:
+          name: comp-verify-dataset
+        inputs:
+          parameters:
+            dataset_uri:
+              componentInputParameter: dataset
+            enforce:
+              runtimeValue:
+                constant: false
+            manifest_uri:
+              componentInputParameter: manifest
+            mode:
+              runtimeValue:
+                constant: all_checks
+        taskInfo:
+          name: verify-dataset
+  inputDefinitions:
+    parameters:
+      about:
+        defaultValue: ''
+        description: The address of a page about the dataset.
+        isOptional: true
+        parameterType: STRING
+      dataset:
+        description: The folder, prefix or file to verify.
+        parameterType: STRING
+      destination:
+        description: Where to publish the CXG.
+        parameterType: STRING
+      gene_names:
+        defaultValue: ''
+        description: The var column that names genes. By default the index.
+        isOptional: true
+        parameterType: STRING
+      h5ad:
+        description: The path of the h5ad file or zarr store inside the dataset.
+        parameterType: STRING
+      layer:
+        defaultValue: ''
+        description: The name of a layer, or raw. By default X.
+        isOptional: true
+        parameterType: STRING
+      layout:
+        defaultValue: fast
+        description: fast, compact, dense or legacy.
+        isOptional: true
+        parameterType: STRING
+      manifest:
+        defaultValue: ''
+        description: The manifest, if it is not at the top of the dataset.
+        isOptional: true
+        parameterType: STRING
+      overwrite:
+        defaultValue: false
+        description: Replace a CXG that is at the destination.
+        isOptional: true
+        parameterType: BOOLEAN
+      title:
+        defaultValue: ''
+        description: The title that Explorer shows.
+        isOptional: true
+        parameterType: STRING
+  outputDefinitions:
+    artifacts:
+      cxg_manifest:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+      findings:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+      verification_report:
+        artifactType:
+          schemaTitle: system.HTML
+          schemaVersion: 0.0.1
+    parameters:
+      digest:
+        parameterType: STRING
+      n_obs:
+        parameterType: NUMBER_INTEGER
+      n_var:
+        parameterType: NUMBER_INTEGER
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2

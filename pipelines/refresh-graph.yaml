@@ -1,0 +1,952 @@
+# PIPELINE DEFINITION
+# Name: refresh-graph
+# Description: Verifies a dataset, checks that a model fits its node features, and reloads the graph in Redis.
+#              Readers see the old graph until the new one is complete.
+# Inputs:
+#    dataset: str
+#    edge_features: str [Default: '']
+#    edges: str
+#    manifest: str [Default: '']
+#    model: str [Default: '']
+#    namespace: str [Default: '']
+#    node_features: str [Default: '']
+#    num_buckets: int [Default: 64.0]
+#    password: str [Default: '']
+#    redis_url: str
+#    remap_ids: bool [Default: False]
+#    token: str [Default: '']
+#    undirected: bool [Default: False]
+# Outputs:
+#    findings: system.Artifact
+#    generation: str
+#    id_map: system.Dataset
+#    num_edges: int
+#    num_nodes: int
+#    receipt: system.Artifact
+#    verification_report: system.HTML
+components:
+  comp-check-model-features:
+    executorLabel: exec-check-model-features
+    inputDefinitions:
+      artifacts:
+        model:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either model_uri or the artifact model.
+          isOptional: true
+        node_features:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either node_features_uri or the artifact node_features.
+          isOptional: true
+      parameters:
+        embedding:
+          defaultValue: ''
+          description: As for the load.
+          isOptional: true
+          parameterType: STRING
+        feature:
+          defaultValue: ''
+          description: The feature to compare, where there are several and none has
+            an input's name.
+          isOptional: true
+          parameterType: STRING
+        id_column:
+          defaultValue: ''
+          description: As for the load.
+          isOptional: true
+          parameterType: STRING
+        model_input:
+          defaultValue: ''
+          description: The input to compare, where several hold floats and none has
+            a feature's name.
+          isOptional: true
+          parameterType: STRING
+        model_uri:
+          defaultValue: ''
+          description: The ONNX model that will read them. If unset, nothing is checked.
+            Give either model_uri or the artifact model.
+          isOptional: true
+          parameterType: STRING
+        node_features_uri:
+          defaultValue: ''
+          description: The node features of the load. Give either node_features_uri
+            or the artifact node_features.
+          isOptional: true
+          parameterType: STRING
+        remap_ids:
+          defaultValue: false
+          description: As for the load.
+          isOptional: true
+          parameterType: BOOLEAN
+        token:
+          description: 'A bearer token for a model at http(s) or hf://. A reference:
+            env:NAME, file:PATH or gcp-secret:projects/P/secrets/S.'
+          isOptional: true
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        checked:
+          description: Whether a model was given.
+          parameterType: BOOLEAN
+        message:
+          description: What was compared.
+          parameterType: STRING
+  comp-gate:
+    executorLabel: exec-gate
+    inputDefinitions:
+      parameters:
+        message:
+          defaultValue: ''
+          description: What the check found, printed as the cause.
+          isOptional: true
+          parameterType: STRING
+        passed:
+          description: The check's verdict.
+          parameterType: BOOLEAN
+  comp-load-graph-to-redis:
+    executorLabel: exec-load-graph-to-redis
+    inputDefinitions:
+      artifacts:
+        edge_features:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either edge_features_uri or the artifact edge_features.
+          isOptional: true
+        edges:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either edges_uri or the artifact edges.
+          isOptional: true
+        node_features:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either node_features_uri or the artifact node_features.
+          isOptional: true
+      parameters:
+        columns:
+          description: The role of each column, as in dst,src,id (_ skips one); or
+            by header, src=NAME,dst=NAME.
+          isOptional: true
+          parameterType: LIST
+        delimiter:
+          defaultValue: ''
+          description: 'What separates the columns of a text edge list: a character,
+            tab or space. Found if unset.'
+          isOptional: true
+          parameterType: STRING
+        dry_run:
+          defaultValue: false
+          description: Validate the input, estimate server memory and check the servers,
+            but write nothing.
+          isOptional: true
+          parameterType: BOOLEAN
+        edge_features_uri:
+          defaultValue: ''
+          description: An npz, npy or table with a row for each row of edges. Give
+            either edge_features_uri or the artifact edge_features.
+          isOptional: true
+          parameterType: STRING
+        edges_uri:
+          defaultValue: ''
+          description: Delimited text, Parquet, npy, npz, Matrix Market, an h5ad's
+            neighbour graph, or a folder of shards. Give either edges_uri or the artifact
+            edges.
+          isOptional: true
+          parameterType: STRING
+        embedding:
+          defaultValue: ''
+          description: 'The element of an h5ad to use as node features: a key of obsm,
+            or X. X_pca if unset.'
+          isOptional: true
+          parameterType: STRING
+        header:
+          description: Whether the first row of a text edge list names its columns.
+            Told from the rows if unset.
+          isOptional: true
+          parameterType: BOOLEAN
+        id_column:
+          defaultValue: ''
+          description: The id column of node_features, by name or counted from 1,
+            or none. Found if unset.
+          isOptional: true
+          parameterType: STRING
+        indexes:
+          description: Which of in, out and edges to store. All if unset.
+          isOptional: true
+          parameterType: LIST
+        namespace:
+          defaultValue: ''
+          description: A prefix for all keys, so that graphs can share a server. PGL
+            reads only a graph without.
+          isOptional: true
+          parameterType: STRING
+        neighbours:
+          defaultValue: ''
+          description: 'The graph of an h5ad to use as edges: a key of obsp. connectivities
+            if unset.'
+          isOptional: true
+          parameterType: STRING
+        node_features_uri:
+          defaultValue: ''
+          description: An npz with a feature under each key, an npy, a table with
+            an id column, or an h5ad. Give either node_features_uri or the artifact
+            node_features.
+          isOptional: true
+          parameterType: STRING
+        num_buckets:
+          defaultValue: 64.0
+          description: How many hashes hold the graph. PGL's reader must be given
+            the same number.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+        num_nodes:
+          description: The number of nodes, where the highest id or the features do
+            not give it.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+        password:
+          description: 'The password of the Redis user. A reference: env:NAME, file:PATH
+            or gcp-secret:projects/P/secrets/S.'
+          isOptional: true
+          parameterType: STRING
+        redis_url:
+          description: 'The server or any node of the cluster: redis://HOST:PORT,
+            or rediss:// for TLS.'
+          parameterType: STRING
+        remap_ids:
+          defaultValue: false
+          description: Number text or sparse ids from 0, write id_map, and match node
+            features by id.
+          isOptional: true
+          parameterType: BOOLEAN
+        take_over:
+          defaultValue: false
+          description: Replace keys of the graph's names that Headrace did not write.
+          isOptional: true
+          parameterType: BOOLEAN
+        undirected:
+          defaultValue: false
+          description: Store row i as the edges 2i and 2i+1, one in each direction.
+          isOptional: true
+          parameterType: BOOLEAN
+    outputDefinitions:
+      artifacts:
+        id_map:
+          artifactType:
+            schemaTitle: system.Dataset
+            schemaVersion: 0.0.1
+          description: A CSV of node_id,original_id. It has rows only with remap_ids.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: Nodes, edges and the estimated server memory.
+        receipt:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: What was loaded, with each bucket's count and checksum, as
+            JSON for check-graph.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: The degree distribution, the balance over masters, and how
+            the input was read.
+      parameters:
+        generation:
+          description: A digest of the graph, which every bucket carries.
+          parameterType: STRING
+        num_edges:
+          description: The number of directed edges; twice the rows with undirected.
+          parameterType: NUMBER_INTEGER
+        num_nodes:
+          description: The number of nodes.
+          parameterType: NUMBER_INTEGER
+  comp-locate-file:
+    executorLabel: exec-locate-file
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+        findings:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: The findings of verify-dataset or merge-shards.
+      parameters:
+        dataset_uri:
+          defaultValue: ''
+          description: The dataset that was verified. Give either dataset_uri or the
+            artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        optional:
+          defaultValue: false
+          description: Return empty text for an empty path.
+          isOptional: true
+          parameterType: BOOLEAN
+        path:
+          description: A file or a folder inside it, or . for all of it. A single
+            file is returned itself.
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          description: The location, to pass to a later step.
+          parameterType: STRING
+  comp-locate-file-2:
+    executorLabel: exec-locate-file-2
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+        findings:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: The findings of verify-dataset or merge-shards.
+      parameters:
+        dataset_uri:
+          defaultValue: ''
+          description: The dataset that was verified. Give either dataset_uri or the
+            artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        optional:
+          defaultValue: false
+          description: Return empty text for an empty path.
+          isOptional: true
+          parameterType: BOOLEAN
+        path:
+          description: A file or a folder inside it, or . for all of it. A single
+            file is returned itself.
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          description: The location, to pass to a later step.
+          parameterType: STRING
+  comp-locate-file-3:
+    executorLabel: exec-locate-file-3
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+        findings:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: The findings of verify-dataset or merge-shards.
+      parameters:
+        dataset_uri:
+          defaultValue: ''
+          description: The dataset that was verified. Give either dataset_uri or the
+            artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        optional:
+          defaultValue: false
+          description: Return empty text for an empty path.
+          isOptional: true
+          parameterType: BOOLEAN
+        path:
+          description: A file or a folder inside it, or . for all of it. A single
+            file is returned itself.
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          description: The location, to pass to a later step.
+          parameterType: STRING
+  comp-verify-dataset:
+    executorLabel: exec-verify-dataset
+    inputDefinitions:
+      artifacts:
+        dataset:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either dataset_uri or the artifact dataset.
+          isOptional: true
+        manifest:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either manifest_uri or the artifact manifest.
+          isOptional: true
+      parameters:
+        algorithm:
+          defaultValue: auto
+          description: The algorithm of a checksum list, where the length of its digests
+            misleads. One of "auto", "blake2b", "blake2s", "sha3_256", "sha3_512".
+          isOptional: true
+          parameterType: STRING
+        config:
+          defaultValue: ''
+          description: The Hugging Face config to check, where there are several.
+          isOptional: true
+          parameterType: STRING
+        count_rows:
+          defaultValue: true
+          description: Count the rows of each split. On by default.
+          isOptional: true
+          parameterType: BOOLEAN
+        dataset_uri:
+          defaultValue: ''
+          description: A folder, a prefix or a single file. Give either dataset_uri
+            or the artifact dataset.
+          isOptional: true
+          parameterType: STRING
+        enforce:
+          defaultValue: true
+          description: Fail when the dataset does not pass. Turn it off in a pipeline,
+            and let gate fail instead.
+          isOptional: true
+          parameterType: BOOLEAN
+        exclude:
+          description: Leave out the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        format:
+          defaultValue: auto
+          description: The format of the data files, where their names do not give
+            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          isOptional: true
+          parameterType: STRING
+        include:
+          description: Check only the files that match one of these globs.
+          isOptional: true
+          parameterType: LIST
+        key_columns:
+          description: Columns whose values together may not repeat within a split.
+          isOptional: true
+          parameterType: LIST
+        leakage_columns:
+          description: Columns whose values together may not be in two splits.
+          isOptional: true
+          parameterType: LIST
+        manifest_uri:
+          defaultValue: ''
+          description: The manifest. By default it is looked for at the top of the
+            dataset. Give either manifest_uri or the artifact manifest.
+          isOptional: true
+          parameterType: STRING
+        mode:
+          defaultValue: all_checks
+          description: What to compare. basic_checks leaves out digests, and no_checks
+            skips everything. One of "all_checks", "basic_checks", "no_checks".
+          isOptional: true
+          parameterType: STRING
+        store_checksums:
+          defaultValue: false
+          description: Compare the checksums that GCS or S3 holds, instead of downloading.
+          isOptional: true
+          parameterType: BOOLEAN
+        workers:
+          description: Files to read at once. By default, one a core on a disk and
+            16 from a store.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+    outputDefinitions:
+      artifacts:
+        findings:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Every finding, the rows of each split and what vouched for
+            each file, as JSON.
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+          description: The numbers of files, bytes, rows, errors and warnings.
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+          description: The verdict and the findings, as a page.
+      parameters:
+        digest:
+          description: Identifies the content, wherever it is. Empty unless every
+            byte was hashed.
+          parameterType: STRING
+        message:
+          description: A short text that names the first errors.
+          parameterType: STRING
+        num_bytes:
+          description: The stored size of the content.
+          parameterType: NUMBER_INTEGER
+        passed:
+          description: Whether no error was found.
+          parameterType: BOOLEAN
+deploymentSpec:
+  executors:
+    exec-check-model-features:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.check_model_features:check_model_features
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 1.0
+          memoryLimit: 4.0
+          memoryRequest: 4.0
+          resourceCpuLimit: '1'
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4G
+          resourceMemoryRequest: 4G
+    exec-gate:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.gate:gate
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.25
+          cpuRequest: 0.25
+          memoryLimit: 0.256
+          memoryRequest: 0.256
+          resourceCpuLimit: '0.25'
+          resourceCpuRequest: '0.25'
+          resourceMemoryLimit: 256M
+          resourceMemoryRequest: 256M
+    exec-load-graph-to-redis:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.load_graph_to_redis:load_graph_to_redis
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 4.0
+          memoryRequest: 4.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 4G
+          resourceMemoryRequest: 4G
+    exec-locate-file:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.locate_file:locate_file
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.5
+          cpuRequest: 0.5
+          memoryLimit: 1.0
+          memoryRequest: 1.0
+          resourceCpuLimit: '0.5'
+          resourceCpuRequest: '0.5'
+          resourceMemoryLimit: 1G
+          resourceMemoryRequest: 1G
+    exec-locate-file-2:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.locate_file:locate_file
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.5
+          cpuRequest: 0.5
+          memoryLimit: 1.0
+          memoryRequest: 1.0
+          resourceCpuLimit: '0.5'
+          resourceCpuRequest: '0.5'
+          resourceMemoryLimit: 1G
+          resourceMemoryRequest: 1G
+    exec-locate-file-3:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.locate_file:locate_file
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 0.5
+          cpuRequest: 0.5
+          memoryLimit: 1.0
+          memoryRequest: 1.0
+          resourceCpuLimit: '0.5'
+          resourceCpuRequest: '0.5'
+          resourceMemoryLimit: 1G
+          resourceMemoryRequest: 1G
+    exec-verify-dataset:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.verify_dataset:verify_dataset
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.1.0
+        resources:
+          cpuLimit: 2.0
+          cpuRequest: 2.0
+          memoryLimit: 2.0
+          memoryRequest: 2.0
+          resourceCpuLimit: '2'
+          resourceCpuRequest: '2'
+          resourceMemoryLimit: 2G
+          resourceMemoryRequest: 2G
+pipelineInfo:
+  description: 'Verifies a dataset, checks that a model fits its node features, and
+    reloads the graph in Redis.
+
+    Readers see the old graph until the new one is complete.'
+  name: refresh-graph
+root:
+  dag:
+    outputs:
+      artifacts:
+        findings:
+          artifactSelectors:
+          - outputArtifactKey: findings
+            producerSubtask: verify-dataset
+        id_map:
+          artifactSelectors:
+          - outputArtifactKey: id_map
+            producerSubtask: load-graph-to-redis
+        receipt:
+          artifactSelectors:
+          - outputArtifactKey: receipt
+            producerSubtask: load-graph-to-redis
+        verification_report:
+          artifactSelectors:
+          - outputArtifactKey: report
+            producerSubtask: verify-dataset
+      parameters:
+        generation:
+          valueFromParameter:
+            outputParameterKey: generation
+            producerSubtask: load-graph-to-redis
+        num_edges:
+          valueFromParameter:
+            outputParameterKey: num_edges
+            producerSubtask: load-graph-to-redis
+        num_nodes:
+          valueFromParameter:
+            outputParameterKey: num_nodes
+            producerSubtask: load-graph-to-redis
+    tasks:
+      check-model-features:
+        cachingOptions: {}
+        componentRef:
+          name: comp-check-model-features
+        dependentTasks:
+        - locate-file-2
+        inputs:
+          parameters:
+            model_uri:
+              componentInputParameter: model
+            node_features_uri:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: locate-file-2
+            remap_ids:
+              componentInputParameter: remap_ids
+            token:
+              componentInputParameter: token
+        taskInfo:
+          name: check-model-features
+      gate:
+        cachingOptions: {}
+        componentRef:
+          name: comp-gate
+        dependentTasks:
+        - verify-dataset
+        inputs:
+          parameters:
+            message:
+              taskOutputParameter:
+                outputParameterKey: message
+                producerTask: verify-dataset
+            passed:
+              taskOutputParameter:
+                outputParameterKey: passed
+                producerTask: verify-dataset
+        taskInfo:
+          name: gate
+      load-graph-to-redis:
+        cachingOptions: {}
+        componentRef:
+          name: comp-load-graph-to-redis
+        dependentTasks:
+        - check-model-features
+        - locate-file
+        - locate-file-2
+        - locate-file-3
+        inputs:
+          parameters:
+            edge_features_uri:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: locate-file-3
+            edges_uri:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: locate-file
+            namespace:
+              componentInputParameter: namespace
+            node_features_uri:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: locate-file-2
+            num_buckets:
+              componentInputParameter: num_buckets
+            password:
+              componentInputParameter: password
+            redis_url:
+              componentInputParameter: redis_url
+            remap_ids:
+              componentInputParameter: remap_ids
+            undirected:
+              componentInputParameter: undirected
+        retryPolicy:
+          backoffDuration: 5s
+          backoffFactor: 2.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 2
+        taskInfo:
+          name: load-graph-to-redis
+      locate-file:
+        cachingOptions: {}
+        componentRef:
+          name: comp-locate-file
+        dependentTasks:
+        - gate
+        - verify-dataset
+        inputs:
+          artifacts:
+            findings:
+              taskOutputArtifact:
+                outputArtifactKey: findings
+                producerTask: verify-dataset
+          parameters:
+            dataset_uri:
+              componentInputParameter: dataset
+            optional:
+              runtimeValue:
+                constant: false
+            path:
+              componentInputParameter: edges
+        taskInfo:
+          name: locate-file
+      locate-file-2:
+        cachingOptions: {}
+        componentRef:
+          name: comp-locate-file-2
+        dependentTasks:
+        - gate
+        - verify-dataset
+        inputs:
+          artifacts:
+            findings:
+              taskOutputArtifact:
+                outputArtifactKey: findings
+                producerTask: verify-dataset
+          parameters:
+            dataset_uri:
+              componentInputParameter: dataset
+            optional:
+              runtimeValue:
+                constant: true
+            path:
+              componentInputParameter: node_features
+        taskInfo:
+          name: locate-file-2
+      locate-file-3:
+        cachingOptions: {}
+        componentRef:
+          name: comp-locate-file-3
+        dependentTasks:
+        - gate
+        - verify-dataset
+        inputs:
+          artifacts:
+            findings:
+              taskOutputArtifact:
+                outputArtifactKey: findings
+                producerTask: verify-dataset
+          parameters:
+            dataset_uri:
+              componentInputParameter: dataset
+            optional:
+              runtimeValue:
+                constant: true
+            path:
+              componentInputParameter: edge_features
+        taskInfo:
+          name: locate-file-3
+      verify-dataset:
+        cachingOptions: {}
+        componentRef:
+          name: comp-verify-dataset
+        inputs:
+          parameters:
+            dataset_uri:
+              componentInputParameter: dataset
+            enforce:
+              runtimeValue:
+                constant: false
+            manifest_uri:
+              componentInputParameter: manifest
+            mode:
+              runtimeValue:
+                constant: all_checks
+        taskInfo:
+          name: verify-dataset
+  inputDefinitions:
+    parameters:
+      dataset:
+        description: The folder, prefix or file to verify.
+        parameterType: STRING
+      edge_features:
+        defaultValue: ''
+        description: The path of the edge features inside the dataset.
+        isOptional: true
+        parameterType: STRING
+      edges:
+        description: The path of the edge list inside the dataset.
+        parameterType: STRING
+      manifest:
+        defaultValue: ''
+        description: The manifest, if it is not at the top of the dataset.
+        isOptional: true
+        parameterType: STRING
+      model:
+        defaultValue: ''
+        description: An ONNX model whose input must have the features' width and dtype.
+          Empty for no check.
+        isOptional: true
+        parameterType: STRING
+      namespace:
+        defaultValue: ''
+        description: Lets several graphs share a server.
+        isOptional: true
+        parameterType: STRING
+      node_features:
+        defaultValue: ''
+        description: The path of the node features inside the dataset.
+        isOptional: true
+        parameterType: STRING
+      num_buckets:
+        defaultValue: 64.0
+        description: The hashes that the graph is spread over.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
+      password:
+        defaultValue: ''
+        description: A reference to Redis's password, such as env:NAME.
+        isOptional: true
+        parameterType: STRING
+      redis_url:
+        description: The server or cluster.
+        parameterType: STRING
+      remap_ids:
+        defaultValue: false
+        description: Number string or sparse ids from 0, and write id_map.
+        isOptional: true
+        parameterType: BOOLEAN
+      token:
+        defaultValue: ''
+        description: A reference to a bearer token for the model's URL.
+        isOptional: true
+        parameterType: STRING
+      undirected:
+        defaultValue: false
+        description: Store each row as an edge in both directions.
+        isOptional: true
+        parameterType: BOOLEAN
+  outputDefinitions:
+    artifacts:
+      findings:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+      id_map:
+        artifactType:
+          schemaTitle: system.Dataset
+          schemaVersion: 0.0.1
+      receipt:
+        artifactType:
+          schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+      verification_report:
+        artifactType:
+          schemaTitle: system.HTML
+          schemaVersion: 0.0.1
+    parameters:
+      generation:
+        parameterType: STRING
+      num_edges:
+        parameterType: NUMBER_INTEGER
+      num_nodes:
+        parameterType: NUMBER_INTEGER
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2

@@ -1,0 +1,95 @@
+"""Each checked-in pipeline from end to end, with good and with damaged input."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from headrace import components, testing
+from headrace.datasets import record_manifest, verify
+from headrace.graphs import RedisGraph
+from tests.support.commands import ROOT, headrace, params
+
+
+def run(name, code=0, **given):
+    return headrace("run", ROOT / f"pipelines/{name}.yaml", *params(**given), "--json", code=code)
+
+
+def damage(path):
+    Path(path).write_bytes(Path(path).read_bytes()[:-40])
+
+
+def test_publish_cells_publishes_what_its_manifest_describes(sample, gcs):
+    dataset, destination = gcs.put_folder("dataset", "dataset"), gcs.uri("explorer/cells.cxg")
+    result = run("publish-cells", dataset=dataset, h5ad="cells.h5ad", destination=destination).json()
+    published = verify(destination, result["artifacts"]["cxg_manifest"])
+    assert (published.passed, published.digest, result["n_obs"]) == (True, result["digest"], 600)
+    assert gcs.written[-1] == "explorer/cells.cxg/__tiledb_group.tdb"
+
+
+@pytest.mark.parametrize(
+    ("damaged", "h5ad", "code", "message"),
+    [(True, "cells.h5ad", 1, "cells.h5ad"), (False, "../outside.h5ad", 2, "../outside.h5ad")],
+)
+def test_publish_cells_publishes_nothing_unverified(sample, damaged, h5ad, code, message):
+    shutil.copy("dataset/cells.h5ad", "outside.h5ad")
+    if damaged:
+        damage("dataset/cells.h5ad")
+    assert message in run("publish-cells", code, dataset="dataset", h5ad=h5ad, destination="cells.cxg").last
+    assert not Path("cells.cxg").exists()
+
+
+def test_refresh_graph_keeps_the_old_graph_unless_data_and_model_agree(sample, redis_server):
+    given = {
+        "dataset": "dataset",
+        "edges": "edges.tsv",
+        "node_features": "features.npz",
+        "redis_url": redis_server.url,
+    }
+    features = np.load("dataset/features.npz")["x"]
+    assert run("refresh-graph", model="model.onnx", **given).json()["num_nodes"] == 600
+
+    np.savez("dataset/features.npz", x=features[:, :8])
+    assert "gate failed" in run("refresh-graph", 1, **given).last
+    record_manifest("dataset", "dataset/manifest.json", overwrite=True)
+    assert "check-model-features failed" in run("refresh-graph", 1, model="model.onnx", **given).last
+    with RedisGraph(redis_server.url) as graph:
+        np.testing.assert_array_equal(graph.node_features("x", [5]), features[[5]])
+
+    run("refresh-graph", **given)
+    with RedisGraph(redis_server.url) as graph:
+        np.testing.assert_array_equal(graph.node_features("x", [5]), features[[5], :8])
+
+
+def test_audit_models_gives_a_row_to_each_model_and_gates_on_the_policy(sample, http_server):
+    newer = onnx.load("model.onnx")
+    newer.opset_import[0].version = 21
+    good = http_server.put("good.onnx", Path("model.onnx").read_bytes())
+    others = [http_server.put("newer.onnx", newer.SerializeToString()), http_server.uri("absent.onnx")]
+    assert run("audit-models", models=[good], max_opset=17).json()["passed"]
+
+    failed = run("audit-models", 1, models=[good, *others], max_opset=17)
+    rows = json.loads(Path(failed.json()["artifacts"]["table"]).read_text())["models"]
+    assert {row["model"]: row["status"] for row in rows} == {
+        good: "passed",
+        others[0]: "refused",
+        others[1]: "unreadable",
+    }
+    assert "newer.onnx" in failed.last
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_verify_sharded_agrees_with_one_task(sample, damaged):
+    if damaged:
+        damage("dataset/train.csv")
+        Path("dataset/edges.tsv").rename("dataset/links.tsv")
+    sharded = run("verify-sharded", int(damaged), dataset="dataset", shards=3).json()
+    single = testing.run(components.verify_dataset, dataset="dataset", enforce=False)
+    findings = sharded.pop("artifacts")["findings"]
+    assert sharded == single.outputs
+    assert sharded["passed"] != damaged
+    assert Path(findings).read_text() == Path(single.artifacts["findings"].path).read_text()
+    assert len(list(sample.glob("headrace-runs/*/tasks/verify-shard.*"))) == 3

@@ -1,0 +1,96 @@
+"""The checked-in YAML, as the platforms' own code reads it."""
+
+import subprocess
+import sys
+
+import pytest
+import yaml
+from google.auth.credentials import AnonymousCredentials
+from google.cloud import aiplatform
+from google.protobuf import json_format
+from kfp.pipeline_spec import pipeline_spec_pb2
+
+from tests.support.commands import ROOT
+
+PIPELINES = sorted(ROOT.glob("pipelines/*.yaml"))
+COMPONENTS = sorted(ROOT.glob("components/*/component.yaml"))
+
+
+def tasks_of(path):
+    spec = yaml.safe_load(path.read_text())
+    for component in (spec["root"], *spec["components"].values()):
+        for name, task in component.get("dag", {}).get("tasks", {}).items():
+            if label := spec["components"][task["componentRef"]["name"]].get("executorLabel"):
+                yield name, task, spec["deploymentSpec"]["executors"][label]["container"]
+
+
+@pytest.mark.parametrize(
+    "path", [*PIPELINES, *COMPONENTS], ids=lambda path: path.relative_to(ROOT).as_posix()
+)
+def test_it_parses_strictly_and_builds_a_vertex_job(path):
+    (document,) = yaml.safe_load_all(path.read_text())
+    spec = json_format.ParseDict(document, pipeline_spec_pb2.PipelineSpec())
+    json_format.ParseDict(document["deploymentSpec"], pipeline_spec_pb2.PipelineDeploymentConfig())
+    job = aiplatform.PipelineJob(
+        "test",
+        str(path),
+        pipeline_root="gs://b/r",
+        project="p",
+        location="us-central1",
+        credentials=AnonymousCredentials(),
+    )
+    assert job.job_id.startswith(spec.pipeline_info.name)
+    assert {tuple(container["command"]) for _, _, container in tasks_of(path)} == {
+        ("python3", "-m", "headrace.executor")
+    }
+
+
+def test_every_task_has_safe_defaults():
+    tasks = [(path.stem, *task) for path in PIPELINES for task in tasks_of(path)]
+    assert len(PIPELINES) == 5
+    cached = [
+        (pipeline, name, task)
+        for pipeline, name, task, _ in tasks
+        if task["cachingOptions"].get("enableCache")
+    ]
+    ((pipeline, name, task),) = cached
+    assert (pipeline, name) == ("cell-atlas", "export-cxg")
+    inputs = task["inputs"]["parameters"]
+    assert inputs["source_digest"]["taskOutputParameter"] == {
+        "producerTask": "verify-dataset",
+        "outputParameterKey": "digest",
+    }
+    assert "destination" not in inputs
+    for _, name, task, container in tasks:
+        assert {
+            "resourceCpuLimit",
+            "resourceCpuRequest",
+            "resourceMemoryLimit",
+            "resourceMemoryRequest",
+        } <= container["resources"].keys()
+        assert name not in ("export-cxg", "gate") or "retryPolicy" not in task
+        if name == "verify-dataset":
+            assert task["inputs"]["parameters"]["mode"] == {"runtimeValue": {"constant": "all_checks"}}
+
+
+USER = """
+import pathlib, re, sys
+sys.modules["headrace"] = None
+import kfp
+
+for readme in pathlib.Path("components").glob("*/README.md"):
+    (usage,) = re.findall(r"(?s)```py\\n(.*?)```", readme.read_text())
+
+    @kfp.dsl.pipeline
+    def pipeline():
+        exec(usage.replace("passed=...", "passed=True").replace("...", "'x'"), {"kfp": kfp})
+
+    (task,) = pipeline.pipeline_spec.root.dag.tasks.values()
+    print(task.task_info.name, task.caching_options.enable_cache)
+"""
+
+
+def test_each_component_loads_with_only_kfp_as_its_readme_says():
+    lines = subprocess.check_output([sys.executable, "-c", USER], cwd=ROOT, text=True).splitlines()
+    assert sorted(lines) == [f"{path.parent.name} False" for path in COMPONENTS]
+    assert len(lines) == 9

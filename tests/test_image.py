@@ -1,0 +1,152 @@
+"""Builds the Dockerfile, and runs each component in it as Kubeflow would."""
+
+import json
+import os
+import re
+import shutil
+import ssl
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from google.protobuf import json_format
+from kfp.pipeline_spec import pipeline_spec_pb2
+
+from tests.support.commands import ROOT
+from tests.support.downloads import made_once
+
+pytestmark = [pytest.mark.image, pytest.mark.timeout(2400)]
+
+IMAGE = "localhost/headrace:test"
+USER = "54321:54321"
+
+
+def call(*command):
+    return subprocess.run(
+        list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True
+    ).stdout.strip()
+
+
+def debian_base():
+    """A base image's files from the host's Debian mirror, for a machine that reaches no registry."""
+    with made_once("debian-base") as (folder, missing):
+        if missing:
+            mirror = re.search(r"'(\S+?)/dists/bookworm/", call("apt-get", "update", "--print-uris"))[1]
+            shutil.rmtree(folder / "root", ignore_errors=True)
+            packages = "--include=python3,python3-venv,ca-certificates"
+            call("debootstrap", "--variant=minbase", packages, "bookworm", folder / "root", mirror)
+    return folder / "root"
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    """Returns the image's configured user, and a function that gives the command line for a mounted /gcs."""
+    if shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0:
+        call("docker", "build", "--tag", IMAGE, ROOT)
+        run = ["docker", "run", "--rm", "--network", "host", "--user", USER]
+        yield (
+            call("docker", "inspect", "--format", "{{.Config.User}}", IMAGE),
+            lambda gcs: [*run, "-v", f"{gcs}:/gcs", IMAGE],
+        )
+        return
+    if not (shutil.which("buildah") and shutil.which("debootstrap") and os.geteuid() == 0):
+        pytest.fail("start Docker, or run as root after `apt-get install buildah debootstrap`")
+    store = tmp_path_factory.mktemp("buildah")
+    buildah = ["buildah", "--root", store / "root", "--runroot", store / "run", "--storage-driver", "vfs"]
+    base = call(*buildah, "from", "scratch")
+    call(*buildah, "add", base, debian_base(), "/")
+    call(*buildah, "config", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", base)
+    call(*buildah, "commit", "--rm", base, "localhost/base:local")
+    trusted = f"{ssl.get_default_verify_paths().cafile}:/etc/ssl/certs/ca-certificates.crt:ro"
+    build = ["build", "--pull-never", "--isolation", "chroot", "-v", trusted, "--tag", IMAGE]
+    call(*buildah, *build, "--build-arg", "BASE_IMAGE=localhost/base:local", ROOT)
+    container = call(*buildah, "from", "--pull-never", IMAGE)
+    run = [*buildah, "run", "--isolation", "chroot", "--user", USER]
+    user = call(*buildah, "inspect", "--type", "image", "--format", "{{.OCIv1.Config.User}}", IMAGE)
+    yield user, lambda gcs: [*run, "-v", f"{gcs}:/gcs", container, "--"]
+    shutil.rmtree(store)
+
+
+def test_the_image_runs_as_a_numeric_user_and_its_mounts_are_writable(image, tmp_path):
+    user, command = image
+    assert int(user) > 0
+    assert call(*command(tmp_path), "sh", "-c", "touch /s3/a /minio/a $HOME/a && id -u") == "54321"
+
+
+def test_each_component_runs_under_an_arbitrary_uid(image, sample, redis_server):
+    gcs = sample / "gcs"
+    shutil.copytree("dataset", gcs / "in/dataset")
+    shutil.copy("model.onnx", gcs / "in")
+    call("chmod", "-R", "a+rwX", gcs)
+    ran = set()
+
+    def task(name, artifacts=None, code=0, **values):
+        spec = yaml.safe_load((ROOT / f"components/{name}/component.yaml").read_text())
+        container = spec["deploymentSpec"]["executors"][f"exec-{name}"]["container"]
+        declared = spec["components"][f"comp-{name}"]
+        defaults = {
+            k: p["defaultValue"]
+            for k, p in declared["inputDefinitions"]["parameters"].items()
+            if "defaultValue" in p
+        }
+        outputs = declared.get("outputDefinitions", {}).get("artifacts", {})
+        message = {
+            "inputs": {
+                "parameterValues": defaults | values,
+                "artifacts": {
+                    key: {
+                        "artifacts": [
+                            {
+                                "name": "7",
+                                "type": {"instanceSchema": ""},
+                                "uri": uri,
+                                "metadata": {"display_name": key},
+                            }
+                        ]
+                    }
+                    for key, uri in (artifacts or {}).items()
+                },
+            },
+            "outputs": {
+                "artifacts": {
+                    k: {"artifacts": [{"type": a["artifactType"], "uri": f"gs://out/{name}/{k}"}]}
+                    for k, a in outputs.items()
+                },
+                "outputFile": f"/gcs/out/{name}/output_metadata.json",
+            },
+        }
+        words = [
+            word.replace("{{$}}", json.dumps(message)) for word in container["command"] + container["args"]
+        ]
+        assert subprocess.run(list(map(str, image[1](gcs) + words))).returncode == code
+        ran.add(name)
+        if code:
+            return json.loads((gcs / f"out/{name}/executor_error.json").read_text())
+        result = Path(gcs / f"out/{name}/output_metadata.json")
+        assert result.stat().st_uid == 54321
+        assert set(
+            json_format.Parse(result.read_text(), pipeline_spec_pb2.ExecutorOutput()).artifacts
+        ) == set(outputs)
+        return json.loads(result.read_text()).get("parameterValues")
+
+    dataset, cells, url = {"dataset": "gs://in/dataset"}, "gs://in/dataset/cells.h5ad", redis_server.url
+    digest = task("record-manifest", dataset)["digest"]
+    assert (
+        task("verify-dataset", dataset | {"manifest": "gs://out/record-manifest/manifest"})["digest"]
+        == digest
+    )
+    assert task("fetch-model-header", {"model": "gs://in/model.onnx"})["opset"] == 17
+    assert task("export-cxg", {"source": cells})["n_obs"] == 600
+    assert task("extract-cxg", {"cxg": "gs://out/export-cxg/cxg"}, genes=["gene1"]) == {
+        "n_obs": 600,
+        "n_var": 1,
+    }
+    assert (
+        task("load-graph-to-redis", {"edges": cells, "node_features": cells}, redis_url=url)["num_nodes"]
+        == 600
+    )
+    assert task("check-graph", {"receipt": "gs://out/load-graph-to-redis/receipt"}, redis_url=url)["passed"]
+    assert task("clear-graph", redis_url=url) == {"buckets": 64}
+    assert "a.csv" in task("gate", code=1, passed=False, message="a.csv is missing")["errorMessage"]
+    assert ran == set(os.listdir(ROOT / "components"))
