@@ -23,6 +23,7 @@ import numpy as np
 from benchmarks.harness import HEADRACE, medians, run_process, seconds, show
 from headrace import storage
 from tests.datasets.peers import OFFLINE, peer_python
+from tests.support.downloads import CACHE
 
 MIB = 1 << 20
 LOAD = """
@@ -177,6 +178,9 @@ def times(ours, theirs):
 
 
 if __name__ == "__main__":
+    # An installed package has its bytecode, so no side is made to compile its source on every start.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(CACHE / "bytecode")
     parts = {part.__name__: part for part in (large, small, rows, scale)}
     for chosen in sys.argv[1:] or parts:
         with storage.scratch() as scratch:

@@ -7,8 +7,7 @@ from typing import Any, BinaryIO, Protocol
 
 from headrace.progress import Advance
 
-# Small enough to be hashed from the processor's cache.
-_DRAIN_BYTES = 1 << 18
+_DRAIN_BYTES = 1 << 20
 
 
 class Hasher(Protocol):
@@ -56,9 +55,9 @@ class HashingReader(io.RawIOBase):
         self._advance(length)
         return length
 
-    def finish(self) -> dict[str, str]:
-        """Reads whatever is left, and returns the digests."""
-        buffer = bytearray(_DRAIN_BYTES)
+    def finish(self, size: int) -> dict[str, str]:
+        """Reads whatever is left of about `size` bytes, and returns the digests."""
+        buffer = bytearray(min(size + 1, _DRAIN_BYTES))
         while self.readinto(buffer):
             pass
         return {name: hasher.hexdigest() for name, hasher in self._hashers.items()}

@@ -41,7 +41,8 @@ def judge(plan: Plan, scans: Sequence[Scan], keys: Sequence[tuple[Path, int]]) -
         )
         for job, scan in zip(plan.jobs, scans, strict=True)
     ]
-    whole = options.mode == "all_checks" and not plan.left_out and not listing.bad_links
+    all_known = listing.complete or manifest.exhaustive
+    whole = options.mode == "all_checks" and all_known and not plan.left_out and not listing.bad_links
     return Verification(
         dataset=canonical(listing.location),
         single_file=listing.single,
@@ -125,6 +126,8 @@ def _not_checked(plan: Plan, files: Sequence[FileResult]) -> list[str]:
             paths,
             "it has none that the manifest can be compared with, so it was read",
         )
+    if options.leakage_columns and len({split for job in plan.jobs for split in job.splits}) == 1:
+        notes.append("Rows that splits share: there is only one split.")
     if plan.left_out:
         notes.append(f"{counted(plan.left_out, 'file')} that `include` and `exclude` leave out.")
     for pattern in options.include:

@@ -21,6 +21,8 @@ def judge_files(plan: Plan, scans: Sequence[Scan]) -> tuple[list[Finding], dict[
         path, expected = job.entry.path, job.expected
         if expected is None:
             unlisted[path] = job, scan
+        elif scan.digests == expected.digests and job.algorithms and expected.size in (None, job.entry.size):
+            vouchers[path] = ", ".join(scan.digests)
         elif differing := difference(job, scan.digests, manifest.advisory_sizes):
             # With no size to go by, a reader's complaint is what shows a truncated file.
             cause = scan.cause or scan.problem

@@ -39,6 +39,8 @@ def judge_splits(plan: Plan, scans: Sequence[Scan]) -> SplitVerdict:
             verdict.findings.append(
                 Finding("unreadable_file", "error" if needed else "warning", job.entry.path, cause=cause)
             )
+        elif job.expected and job.expected.rows is not None and not job.splits:
+            _judge_lone_file(job.entry.path, job.expected.rows, scan.rows, verdict)
     for split in sorted(members):
         _judge_rows(plan, split, members[split], verdict)
     if declared:
@@ -46,21 +48,24 @@ def judge_splits(plan: Plan, scans: Sequence[Scan]) -> SplitVerdict:
     return verdict
 
 
+def _judge_lone_file(path: str, expected: int, actual: int | None, verdict: SplitVerdict) -> None:
+    """Compares the rows of a file that is in no split."""
+    if actual is None:
+        verdict.not_checked.append(f"The row count of {path}: its rows were not counted.")
+        return
+    verdict.compared = True
+    if actual != expected:
+        verdict.findings.append(Finding("row_count_mismatch", "error", path, None, expected, actual))
+
+
 def _judge_names(plan: Plan, members: dict[str, list[tuple[Job, Scan]]], verdict: SplitVerdict) -> None:
     manifest = plan.survey.manifest
     declared, layout = manifest.splits or {}, plan.layout.splits
     recorded = any(expected.splits for expected in manifest.files.values())
-    opaque = all(
-        format == OTHER or (format == "zip" and len(layout) == 1)
-        for files in layout.values()
-        for format in files.values()
-    )
-    listed = any(path in plan.survey.listing.files for path in manifest.files)
-    if opaque and not (recorded or manifest.patterns) and (layout or listed) and set(layout) <= {"train"}:
-        # One archive that a script unpacks, say: its name tells nothing of the splits inside.
-        if set(declared) != set(layout):
-            verdict.findings = [found for found in verdict.findings if found.kind != "row_count_mismatch"]
-            verdict.not_checked.append("Splits: the files' names and formats do not show them. See `format`.")
+    if not recorded and set(declared) != set(layout) and _hides_its_splits(plan):
+        verdict.findings = [found for found in verdict.findings if found.kind != "row_count_mismatch"]
+        verdict.compared = False
+        verdict.not_checked.append("Splits: the files' names and formats do not show them. See `format`.")
         return
     for split in sorted(members.keys() - declared.keys()):
         cause = f"made of {first_few([job.entry.path for job, _ in members[split]])}"
@@ -78,6 +83,16 @@ def _judge_names(plan: Plan, members: dict[str, list[tuple[Job, Scan]]], verdict
             verdict.findings.append(
                 Finding("missing_split", split=split, expected=declared[split], cause=cause)
             )
+
+
+def _hides_its_splits(plan: Plan) -> bool:
+    """Says whether the data is something that a script unpacks into splits, such as one archive."""
+    manifest, layout = plan.survey.manifest, plan.layout.splits
+    if manifest.patterns or set(layout) - {"train"}:
+        return False
+    if not layout:
+        return any(path in plan.survey.listing.files for path in manifest.files)
+    return all(format in (OTHER, "zip") and "train" not in path for path, format in layout["train"].items())
 
 
 def _wanted(plan: Plan, split: str) -> bool:

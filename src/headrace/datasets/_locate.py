@@ -70,4 +70,4 @@ def _unchanged(entry: Entry | None, file: FileResult) -> bool:
         return True
     # A copy of the same bytes is a new version: Kubeflow downloads an artifact again for each task.
     with storage.open_stream(entry) as stream:
-        return HashingReader(stream, ["sha256"], lambda _: None).finish()["sha256"] == file.sha256
+        return HashingReader(stream, ["sha256"], lambda _: None).finish(entry.size)["sha256"] == file.sha256

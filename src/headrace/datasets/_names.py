@@ -1,6 +1,7 @@
 """What a file's name says about its place in a dataset."""
 
 import re
+from collections.abc import Collection
 
 CHECKSUM_LIST = re.compile(
     r"(?i)((md5|sha(1|224|256|384|512)?|b2|check)sums?(\.txt)?|checksums?\.(md5|sha(1|256|512)))"
@@ -9,9 +10,9 @@ SIDECAR = re.compile(r"(?i)(.+)\.(md5|sha(1|224|256|384|512))(sums?)?")
 
 _SCRATCH = re.compile(r"(^|/)\.headrace-")
 _TOOLING = (".git/", ".cache/huggingface/")
-_LITTER = re.compile(
-    r"(^|/)(\.DS_Store|\._[^/]*|(?i:thumbs\.db|ehthumbs\.db|desktop\.ini)|\.directory|Icon\r"
-    r"|(__MACOSX|\.Trashes|\.Spotlight-V100|\.fseventsd|\.ipynb_checkpoints|\$RECYCLE\.BIN)/.*)\Z"
+_LITTER_FILES = frozenset({".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", ".directory", "icon\r"})
+_LITTER_FOLDERS = frozenset(
+    {"__macosx", ".trashes", ".spotlight-v100", ".fseventsd", ".ipynb_checkpoints", "$recycle.bin"}
 )
 _PAPERS = re.compile(
     r"(?i)(^|/)((readme|licen[cs]e|copying|notice|citation)(\.(md|txt|rst|html|pdf|cff|bib))?"
@@ -35,7 +36,16 @@ def is_tooling(path: str) -> bool:
 
 def is_litter(path: str) -> bool:
     """Says whether an operating system or a notebook left this behind."""
-    return _LITTER.search(path) is not None
+    *folders, name = path.lower().split("/")
+    return name in _LITTER_FILES or name.startswith("._") or not _LITTER_FOLDERS.isdisjoint(folders)
+
+
+def clutter(paths: Collection[str]) -> set[str]:
+    """Returns the litter and the tooling. One search of all names together spares most a closer look."""
+    together = "/".join(paths).lower()
+    signs = [sign for sign in ("._", *_TOOLING, *_LITTER_FILES, *_LITTER_FOLDERS) if sign in together]
+    suspects = (path for sign in signs for path in paths if sign in path.lower())
+    return {path for path in suspects if is_litter(path) or is_tooling(path)}
 
 
 def is_paper(path: str) -> bool:
@@ -43,10 +53,14 @@ def is_paper(path: str) -> bool:
     return _PAPERS.search(path) is not None
 
 
+def all_plain(paths: Collection[str]) -> bool:
+    """Says, quickly, that `inside` would return every one of these paths unchanged."""
+    together = "/".join(["", *paths, ""])
+    return not any(sign in together for sign in ("//", "/./", "/../", ":"))
+
+
 def inside(path: str) -> str | None:
     """Returns a relative path without `./` or doubled slashes; None if it could leave the dataset."""
-    if path[:1] not in "./" and "/." not in path and "//" not in path and ":" not in path and path[-1] != "/":
-        return path
     parts = [part for part in path.split("/") if part not in ("", ".")]
     absolute = path.startswith("/") or re.match(r"[A-Za-z]:[\\/]|[A-Za-z][\w+.-]*://", path)
     return None if absolute or ".." in parts else "/".join(parts)

@@ -12,7 +12,7 @@ from headrace.datasets._listing import Listing, list_dataset
 from headrace.datasets._manifests.find import load_manifest
 from headrace.datasets._manifests.match import match_keys
 from headrace.datasets._manifests.model import Expected, Manifest
-from headrace.datasets._names import is_litter, is_tooling
+from headrace.datasets._names import clutter
 from headrace.datasets._options import Options
 from headrace.datasets._patterns import Matcher, selector
 from headrace.datasets._rows.formats import OTHER, format_of
@@ -96,15 +96,19 @@ def make_plan(found: Survey, *, hash_with: tuple[str, ...] = _SHA256) -> Plan:
         formats |= files
         for path in files:
             splits_of[path] += (split,)
+    for path, described in manifest.files.items():
+        if described.rows is not None and path not in formats:
+            formats[path] = described.format or format_of(path)
     if not (options.count_rows or options.reads_columns) or manifest.dialect.unsupported:
         formats = {}
     selected = selector(options.include, options.exclude)
     hashed = hash_with if options.mode == "all_checks" else ()
-    known, seals = {*hashed, *manifest.spare_digests}, set(manifest.seals)
+    known = {*hashed, *manifest.spare_digests}
+    apart = set() if listing.single else {*manifest.seals, *clutter(listing.files)}
     jobs, left_out = [], 0
     for path in sorted(listing.files):
         entry, expected = listing.files[path], manifest.files.get(path)
-        content = listing.single or not (path in seals or is_litter(path) or is_tooling(path))
+        content = path not in apart
         if not (content or expected):
             continue
         if not selected(path):

@@ -1,5 +1,6 @@
 """Writes down what a dataset is now, to be verified later."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -87,7 +88,7 @@ def record_manifest(
         names = sorted({split for job in plan.jobs for split in job.splits}) if count_rows else []
         rows = {name: splits.rows.get(name) for name in names}
         head = {"format_version": own.FORMAT_VERSION, "digest": digest, "splits": rows}
-        contents = [render(head, files=[_entry(job, scan, count_rows) for job, scan in pairs])]
+        contents = [render(head, files=(json.dumps(_entry(*pair, count_rows)) for pair in pairs))]
         if checksums is not None:
             contents.append(lines_of((job.entry.path, scan.digests["sha256"]) for job, scan in pairs))
         for target, content in zip(targets, contents, strict=True):

@@ -14,6 +14,7 @@ from headrace.datasets._plan import Job, Plan, store_digests
 from headrace.datasets._rows.columnar import NeedsSeekingError
 from headrace.datasets._rows.dialect import Dialect
 from headrace.datasets._rows.text import UnreadableError
+from headrace.datasets._small_files import hash_apart, small_batches
 from headrace.errors import ChangedError, InputError
 from headrace.progress import Advance, progress
 
@@ -47,20 +48,28 @@ def scan_files(plan: Plan, indexes: Sequence[int], keys: Path, workers: int | No
                 raise _StoppedError
             shown(amount)
 
-        def work(batch: list[int]) -> dict[int, Scan]:
+        def work(batch: list[int], apart: bool) -> dict[int, Scan]:
+            jobs = [plan.jobs[index] for index in batch]
             try:
-                return {index: _scan(plan, plan.jobs[index], advance) for index in batch}
+                advance(0)
+                scans = (
+                    _scan_apart(plan, jobs, advance) if apart else [_scan(plan, job, advance) for job in jobs]
+                )
+                return dict(zip(batch, scans, strict=True))
             except _StoppedError:
                 return {}
             except BaseException:
                 stop.set()
                 raise
 
+        small = list(small_batches(plan.jobs, indexes, workers)) if local else []
+        rest = _batches(plan, sorted(set(indexes).difference(*small)), _BATCH_FILES if local else 1)
         scans: dict[int, Scan] = {}
         with ThreadPoolExecutor(workers) as pool:
             try:
-                for done in pool.map(work, _batches(plan, indexes, _BATCH_FILES if local else 1)):
-                    scans |= done
+                futures = [pool.submit(work, batch, False) for batch in rest]
+                for future in [*futures, *(pool.submit(work, batch, True) for batch in small)]:
+                    scans |= future.result()
             finally:
                 stop.set()
     keys.touch()
@@ -107,6 +116,18 @@ def _batches(plan: Plan, indexes: Sequence[int], most_files: int) -> Iterator[li
         yield batch
 
 
+def _scan_apart(plan: Plan, jobs: list[Job], advance: Advance) -> list[Scan]:
+    """Keeps the short cut's result for each file that is as expected. The others take the long way."""
+    scans = [
+        Scan(digests, 1 if job.format else None)
+        if digests and not difference(job, digests, advisory_sizes=False)
+        else _scan(plan, job, lambda _: advance(0))
+        for job, digests in zip(jobs, hash_apart(jobs), strict=True)
+    ]
+    advance(sum(job.entry.size for job in jobs))
+    return scans
+
+
 def _scan(plan: Plan, job: Job, advance: Advance) -> Scan:
     manifest = plan.survey.manifest
     scan = _read(job, manifest.dialect, advance)
@@ -136,7 +157,7 @@ def _read(job: Job, dialect: Dialect, advance: Advance) -> Scan:
                     seeking = True
                 except UnreadableError as error:
                     problem = str(error)
-            digests = reader.finish()
+            digests = reader.finish(entry.size)
         if reader.size != entry.size:
             raise ChangedError(f"{storage.display(entry.location)} changed while it was being checked")
     else:

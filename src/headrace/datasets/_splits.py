@@ -9,7 +9,7 @@ from headrace.datasets._findings import Finding, Severity, first_few
 from headrace.datasets._listing import Listing
 from headrace.datasets._manifests import huggingface, own
 from headrace.datasets._manifests.model import Manifest
-from headrace.datasets._names import base_name, is_litter, is_paper
+from headrace.datasets._names import base_name, clutter, is_paper
 from headrace.datasets._options import Options
 from headrace.datasets._patterns import glob, is_literal
 from headrace.datasets._rows.formats import OTHER, choose_data, commonest, family, format_of, is_skipped
@@ -79,11 +79,11 @@ def _formats(listing: Listing, manifest: Manifest, options: Options, sniffed: st
         formats = dict.fromkeys(data, stated)
     else:
         formats = {path: format for path in listing.files if (format := format_of(path))}
-    apart = {*manifest.sources, *manifest.elsewhere}
+    apart = {*manifest.sources, *manifest.elsewhere, *clutter(formats)}
     return {
         path: formats[path]
         for path in sorted(formats)
-        if path.startswith(manifest.data_dir) and path not in apart and not is_litter(path)
+        if path.startswith(manifest.data_dir) and path not in apart
     }
 
 

@@ -35,11 +35,32 @@ def lines_of(files: Iterable[tuple[str, str]]) -> bytes:
     return "".join(lines).encode(errors="surrogateescape")
 
 
+def _read_plain(text: str, by_length: dict[int, str]) -> dict[str, Expected] | None:
+    """Reads a long list in bulk when it is exactly as `sha256sum` writes it, with nothing to report."""
+    length, lines = text.find(" "), text.split("\n")
+    if lines.pop() or length not in by_length or "\r" in text:
+        return None
+    starts = "".join([line[: length + 2] for line in lines])
+    if not re.fullmatch(rf"(?:[0-9a-f]{{{length}}} [ *])*+", starts) or len(starts) != len(lines) * (
+        length + 2
+    ):
+        return None
+    name = by_length[length]
+    files = {
+        line[length + 2 :]: Expected({name: line[:length]}, None, None, None, "", number)
+        for number, line in enumerate(lines, 1)
+    }
+    return files if len(files) == len(lines) and "" not in files else None
+
+
 def _read_list(document: Document, algorithm: str, manifest: Manifest) -> None:
     own_name = base_name(document.name)
     if algorithm == "auto" and own_name.lower().startswith("b2sum"):
         algorithm = "blake2b"
     by_length = _BY_LENGTH if algorithm == "auto" else {HEX_LENGTHS[algorithm]: algorithm}
+    if not manifest.files and (plain := _read_plain(document.text, by_length)):
+        manifest.files = plain
+        return
     # A digest alone, as in `train.csv.md5`, is that of the file which the list is named after.
     sidecar = SIDECAR.fullmatch(own_name)
     unnamed = sidecar[1] if sidecar else "-"

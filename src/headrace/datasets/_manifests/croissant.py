@@ -16,7 +16,7 @@ def recognises(head: bytes) -> bool:
 
 
 def read(document: Document, root: dict[str, Any]) -> Manifest:
-    manifest = Manifest(KIND, document.name, advisory_sizes=True)
+    manifest = Manifest(KIND, document.name, text=document.text, advisory_sizes=True)
     unchecked = []
     for item in _listed(_plain_keys(root).get("distribution")):
         item = _plain_keys(document.typed(item, dict, "distribution"))

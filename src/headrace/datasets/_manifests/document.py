@@ -22,6 +22,7 @@ MAX_ALIASED_VALUES = 1_000_000
 
 _T = TypeVar("_T")
 _TYPE_NAMES: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
+_NESTING = frozenset({dict, list, tuple})
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 
 
@@ -105,13 +106,7 @@ class Document:
             raise malformed(self.name, getattr(error, "lineno", 0), f"not valid JSON: {problem}") from error
         except RecursionError:
             raise malformed(self.name, 0, _TOO_DEEP) from None
-        level = [self.typed(value, dict)]
-        for _ in range(MAX_DEPTH):
-            children = (parent.values() if type(parent) is dict else parent for parent in level)
-            level = [child for values in children for child in values if type(child) in _NESTING]
-        if level:
-            raise malformed(self.name, 0, _TOO_DEEP)
-        return self.typed(value, dict)
+        return self._shallow(value)
 
     def yaml(self) -> dict[str, Any]:
         """Parses a YAML mapping."""
@@ -120,11 +115,21 @@ class Document:
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         try:
             self._check_yaml_limits(loader)
-            return self.typed(yaml.load(self.text, loader), dict)
+            return self._shallow(yaml.load(self.text, loader))
         except (yaml.YAMLError, ValueError) as error:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", error)
             raise malformed(self.name, mark.line + 1 if mark else 0, f"not valid YAML: {problem}") from error
+
+    def _shallow(self, root: object) -> dict[str, Any]:
+        """Returns a mapping that is within the limit on nesting."""
+        level: list[Any] = [root] if type(root) in _NESTING else []
+        for _ in range(MAX_DEPTH):
+            children = (parent.values() if type(parent) is dict else parent for parent in level)
+            level = [child for values in children for child in values if type(child) in _NESTING]
+        if level:
+            raise malformed(self.name, 0, _TOO_DEEP)
+        return self.typed(root, dict)
 
     def _check_yaml_limits(self, loader: Any) -> None:
         """Measures the document from its events, before anything is built from it."""
@@ -137,7 +142,7 @@ class Document:
             if isinstance(event, yaml.CollectionStartEvent):
                 opened.append((event.anchor, values))
                 # An alias inside its own anchor has no end.
-                sizes[event.anchor] = MAX_ALIASED_VALUES + 1
+                sizes[event.anchor] = 2 * MAX_ALIASED_VALUES
             elif isinstance(event, yaml.CollectionEndEvent):
                 anchor, start = opened.pop()
                 sizes[anchor] = values - start
@@ -150,6 +155,3 @@ class Document:
             if aliased > MAX_ALIASED_VALUES:
                 problem = f"its aliases stand for more than {MAX_ALIASED_VALUES:,} values"
                 raise malformed(self.name, line, problem)
-
-
-_NESTING = frozenset({dict, list})

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
 
 from headrace import storage
 from headrace.datasets._findings import ManifestError
 from headrace.datasets._listing import Listing
 from headrace.datasets._manifests import bagit, checksums, croissant, huggingface, own, saved
-from headrace.datasets._manifests.document import Document
+from headrace.datasets._manifests.document import Document, decoded
 from headrace.datasets._manifests.model import Manifest
 from headrace.datasets._names import CHECKSUM_LIST, SIDECAR
 from headrace.datasets._options import Options
@@ -53,6 +52,10 @@ def load_manifest(listing: Listing, given: str | None, options: Options) -> Mani
 def load_layout(listing: Listing, outputs: list[str]) -> Manifest:
     """Returns a manifest that expects nothing, and only tells the data from what describes it."""
     seals = [*seals_of(listing), *outputs]
+    # A task is not told where its output will be kept, so an earlier one there has to be recognised.
+    documents = [] if listing.single else [name for name in _top_names(listing) if name.endswith(".json")]
+    if len(documents) <= _MAX_PEEKS:
+        seals += [name for name in documents if own.is_as_written(_peek(listing, name))]
     found = [] if listing.single else _candidates(listing, Options())
     return Manifest(seals=seals, sources=[*seals, *(name for names, _ in found for name in names)])
 
@@ -68,11 +71,8 @@ def _top_names(listing: Listing) -> list[str]:
 
 
 def _own_manifests(listing: Listing, names: list[str]) -> list[str]:
-    documents = [name for name in names if name.endswith(".json")]
-    if len(documents) > _MAX_PEEKS:
-        documents = list(filter(_OWN_NAME.fullmatch, documents))[:_MAX_PEEKS]
-    found = [name for name in documents if own.recognises(_peek(listing, name))]
-    return sorted(found, key=lambda name: name != "manifest.json")
+    named = sorted(filter(_OWN_NAME.fullmatch, names), key=lambda name: name != "manifest.json")
+    return [name for name in named[:_MAX_PEEKS] if own.recognises(_peek(listing, name))]
 
 
 def _peek(listing: Listing, name: str) -> bytes:
@@ -84,7 +84,6 @@ def _candidates(listing: Listing, options: Options) -> Iterator[_Candidate]:
     """Yields each manifest's files and its reader, those that can prove the most first."""
     names = _top_names(listing)
 
-    @cache
     def document(name: str) -> Document:
         return Document.read(listing.files[name], name)
 
@@ -105,7 +104,7 @@ def _candidates(listing: Listing, options: Options) -> Iterator[_Candidate]:
             lambda: saved.read(listing),
         )
     else:
-        cards = [card for name in _CARDS if name in names and (card := _card(document(name)))]
+        cards = [card for name in _CARDS if name in names and (card := _card(listing, name))]
         infos = [name for name in _INFOS if name in names][:1]
         if cards or infos:
             yield (
@@ -119,8 +118,12 @@ def _candidates(listing: Listing, options: Options) -> Iterator[_Candidate]:
         yield lists(found)
 
 
-def _card(document: Document) -> Document | None:
-    card = huggingface.front_matter(document) if document.name.endswith(".md") else document
+def _card(listing: Listing, name: str) -> Document | None:
+    readme = name.endswith(".md")
+    if readme and not decoded(_peek(listing, name)).lstrip().startswith("---"):
+        return None
+    document = Document.read(listing.files[name], name)
+    card = huggingface.front_matter(document) if readme else document
     return card if card and huggingface.describes_data(card) else None
 
 

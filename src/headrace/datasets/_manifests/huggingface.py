@@ -108,7 +108,7 @@ def _read_info(part: _Part, manifest: Manifest) -> None:
         rows = document.count(split.get("num_examples"), "splits", name, "num_examples")
         if counts.setdefault(name, rows) != rows:
             raise document.error(f"the split {name} is listed twice, with different values", "splits", name)
-    manifest.splits = counts or None
+    manifest.splits, manifest.text = counts or None, document.text
     for key, item in document.typed(
         part.values.get("download_checksums"), dict, "download_checksums"
     ).items():

@@ -9,7 +9,7 @@ from headrace import storage
 from headrace.datasets._findings import Finding, first_few
 from headrace.datasets._listing import Listing
 from headrace.datasets._manifests.model import Manifest, malformed
-from headrace.datasets._names import base_name, inside
+from headrace.datasets._names import all_plain, base_name, inside
 from headrace.datasets._patterns import is_literal
 
 # Where a folder cannot be listed, this many endings of a URL are tried as paths.
@@ -20,9 +20,15 @@ def match_keys(manifest: Manifest, listing: Listing) -> None:
     """Replaces each key with the path of its file, and refuses keys that leave the dataset."""
     if listing.single:
         _match_single(manifest, *listing.files)
-        return
-    keyed, manifest.files = manifest.files, {}
-    loose = {}
+    else:
+        _match_folder(manifest, listing)
+    manifest.text = ""
+
+
+def _match_folder(manifest: Manifest, listing: Listing) -> None:
+    keyed, loose = {}, {}
+    if not all_plain(manifest.files) or any(expected.by_suffix for expected in manifest.files.values()):
+        keyed, manifest.files = manifest.files, {}
     for key, expected in keyed.items():
         path = inside(key)
         if expected.by_suffix and (path or key.startswith("/") or ":" in key):
@@ -31,7 +37,7 @@ def match_keys(manifest: Manifest, listing: Listing) -> None:
             manifest.add(path, expected)
         else:
             problem = f"{key} is not inside the dataset: paths must be relative to it, without `..`"
-            raise malformed(manifest.name, expected.line, problem)
+            raise malformed(manifest.name, expected.line or manifest.line_of(key), problem)
     # `sha256sum * > SHA256SUMS` lists its own unfinished output.
     if manifest.name in manifest.seals and manifest.name in manifest.files:
         del manifest.files[manifest.name]

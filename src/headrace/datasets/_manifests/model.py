@@ -1,5 +1,6 @@
 """What any manifest says about a dataset."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -48,6 +49,7 @@ class Manifest:
         kind: What it is, in words. Empty where a dataset has no manifest.
         name: What it is called in messages.
         files: What it says of each file.
+        text: The document, where its entries do not know their lines. It is dropped after matching.
         alias: Its name for a dataset that is a single file, which may have been renamed.
         splits: Each split's rows; None where it names no splits.
         patterns: The globs that make up each split, where it gives them.
@@ -69,6 +71,7 @@ class Manifest:
     kind: str = ""
     name: str = ""
     files: dict[str, Expected] = field(default_factory=dict)
+    text: str = ""
     alias: str = ""
     splits: dict[str, int | None] | None = None
     patterns: dict[str, list[str]] = field(default_factory=dict)
@@ -94,6 +97,11 @@ class Manifest:
         """Records a flaw of the manifest that fails the verification, while the rest is still checked."""
         self.findings.append(Finding("manifest_problem", "error", path or self.name, cause=cause))
 
+    def line_of(self, key: str) -> int:
+        """Returns the line where a key last appears in `text`, or 0."""
+        at = max(self.text.rfind(json.dumps(key, ensure_ascii=escaped)) for escaped in (True, False))
+        return self.text.count("\n", 0, at) + 1 if at >= 0 else 0
+
     def add(self, path: str, new: Expected, source: str = "") -> None:
         """Adds a file, or further digests of one."""
         old = self.files.setdefault(path, new)
@@ -101,7 +109,8 @@ class Manifest:
             return
         shared = old.digests.keys() & new.digests.keys()
         if any(old.digests[name] != new.digests[name] for name in shared) or old[1:4] != new[1:4]:
-            raise malformed(source or self.name, new.line, f"{path} is listed twice, with different values")
+            line = new.line or self.line_of(path)
+            raise malformed(source or self.name, line, f"{path} is listed twice, with different values")
         self.files[path] = old._replace(digests=old.digests | new.digests)
 
 

@@ -17,11 +17,22 @@ _FORMATS = frozenset({"", "image", "zip", *get_args(Format)})
 
 def recognises(head: bytes) -> bool:
     """Tells ours from the many other files named `manifest.json` by its start, whatever the order of keys."""
-    keys = set(re.findall(rb'"(format_version|files|path|sha256|crc32c)"\s*:', head.replace(b"\0", b"")))
-    return keys >= {b"format_version", b"files"} or keys >= {b"files", b"path", b"sha256", b"crc32c"}
+    keys = set(re.findall(rb'"(\w+)"\s*:', head.replace(b"\0", b"")))
+    return b"passed" not in keys and (
+        is_as_written(head)
+        or keys >= {b"format_version", b"files"}
+        or keys >= {b"files", b"sha256", b"crc32c"}
+    )
+
+
+def is_as_written(head: bytes) -> bool:
+    """Says whether a file of any name starts exactly as `record_manifest` starts one."""
+    return re.match(rb'\{\n "format_version": \d+,\n "digest": "sha256:', head) is not None
 
 
 def read(document: Document, root: dict[str, Any]) -> Manifest:
+    if "findings" in root:
+        raise document.error("these are the findings of a verification, not a manifest", "findings")
     version = document.count(root.get("format_version"), "format_version")
     if not version:
         raise document.error("`format_version` must be 1 or more", "format_version")
@@ -30,7 +41,9 @@ def read(document: Document, root: dict[str, Any]) -> Manifest:
             f"its format is version {version}, and this release reads {FORMAT_VERSION}: upgrade headrace"
         )
         raise document.error(problem, "format_version")
-    manifest = Manifest(KIND, document.name, exhaustive=True, spare_digests=list(ALGORITHMS[1:]))
+    manifest = Manifest(
+        KIND, document.name, text=document.text, exhaustive=True, spare_digests=list(ALGORITHMS[1:])
+    )
     if splits := document.typed(root.get("splits"), dict, "splits"):
         manifest.splits = {name: document.count(rows, "splits", name) for name, rows in splits.items()}
     for item in document.typed(root.get("files"), list, "files"):

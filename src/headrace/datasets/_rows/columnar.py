@@ -66,6 +66,8 @@ def read_columns(
             batches = _arrow_batches(file, head)
         for batch in batches:
             require_columns(columns, batch.schema.names)
+            # Arrow trusts a file's offsets unless it is told to check them.
+            batch.select(columns).validate(full=True)
             for start in range(0, batch.num_rows, _ROWS_A_BATCH):
                 part = batch.slice(start, _ROWS_A_BATCH)
                 yield from zip(*(part.column(name).to_pylist() for name in columns), strict=True)
@@ -94,5 +96,5 @@ def _reading(format: str) -> Iterator[None]:
 
     try:
         yield
-    except (pyarrow.ArrowException, OSError, MemoryError) as error:
+    except (pyarrow.ArrowException, OSError, MemoryError, OverflowError, ValueError) as error:
         raise UnreadableError(f"it is truncated, damaged or not {format}: {error}") from error

@@ -1,6 +1,6 @@
 """CSV and TSV, by the rules of the pandas tokenizer that `datasets` uses.
 
-Counting is exact without parsing fields: each quoted field is replaced with one byte, after which
+Counting is exact without parsing fields: each quoted field is replaced with a mark, after which
 lines are records and delimiters are delimiters, and both are counted at the speed of `bytes`.
 """
 
@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from headrace.datasets._rows.dialect import Dialect
 from headrace.datasets._rows.text import MAX_RECORD_BYTES, UnreadableError, too_long, whole_lines
 
-_FIELD = b"\0"
 _INSIDE_QUOTES = rb'[^"]*+(?:""[^"]*+)*+'
 
 
@@ -79,15 +78,23 @@ def _unclosed() -> UnreadableError:
 
 
 def _without_quotes(blocks: Iterator[bytes], delimiter: bytes, quoted: bool) -> Iterator[bytes]:
+    """Yields whole records, with quotes standing for each quoted field."""
+    separators = re.escape(delimiter) + rb"\r\n"
     # A quote opens a field only as its first character. The field may run past the block's end.
-    field = re.compile(rb'"(?<![^%s\r\n]")%s"?' % (re.escape(delimiter), _INSIDE_QUOTES))
+    field = re.compile(rb'"(?<![^%s]")%s"?' % (separators, _INSIDE_QUOTES))
+    literal_quote = re.compile(rb'"(?<=[^%s"]")' % separators)
     open_record = b""
     for block in blocks:
         if quoted and (open_record or b'"' in block):
-            block, open_record = field.sub(_FIELD, open_record + block), b""
-            if block.endswith(_FIELD):
+            text, open_record = open_record + block, b""
+            # Taking quotes in pairs is quicker, and is right unless one is inside a field, as in `5" disk`.
+            parts = text.split(b'"')
+            block = b'"'.join(parts[::2] if len(parts) % 2 else [*parts[::2], b""])
+            if literal_quote.search(block):
+                block = field.sub(b'"', text)
+            if block.endswith(b'"'):
                 start = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
-                block, open_record = block[:start], block[start:-1] + b'"'
+                block, open_record = block[:start], delimiter * block.count(delimiter, start) + b'"'
                 if len(open_record) > MAX_RECORD_BYTES:
                     raise too_long()
         yield block

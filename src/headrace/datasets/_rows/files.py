@@ -1,5 +1,6 @@
 """Counts or reads the rows of one file of any format, compressed or zipped."""
 
+import lzma
 import shutil
 import zipfile
 import zlib
@@ -18,6 +19,17 @@ from headrace.formats.compression import COMPRESSED, decompressed
 from headrace.formats.detect import HEAD_BYTES, Kind, detect
 
 BY_CONTENT = {Kind.PARQUET: "parquet", Kind.ARROW: "arrow", Kind.ZIP: "zip"}
+
+# zipfile passes on whatever its decoders and its seeks raise. Storage raises none of these.
+_ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    NotImplementedError,
+    OSError,
+    ValueError,
+)
 
 
 def count_forwards(stream: IO[bytes], format: str, dialect: Dialect) -> int | None:
@@ -174,7 +186,7 @@ def _unpacking() -> Iterator[None]:
     """Turns damage to a compressed file or an archive into `UnreadableError`. A store's errors pass."""
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except _ZIP_ERRORS as error:
         raise UnreadableError(f"it is a zip archive that is truncated or damaged: {error}") from error
     except InputError as error:
         if type(error) is not InputError:

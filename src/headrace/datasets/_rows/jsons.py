@@ -4,29 +4,31 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from headrace.datasets._rows.text import MAX_RECORD_BYTES, UnreadableError, too_long
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 # Below this, loading Arrow's parser takes longer than it saves.
 _FAST_FROM_BYTES = 1 << 18
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder(parse_int=str)
-# Arrow takes any bare word that starts with n, such as `nan`, for null in a field that it skips.
-_FALSE_NULL = re.compile(rb"n(?<=[:,\[\s]n)(?:(?<=\Sn)|(?<=[:,\[\s]\sn))(?!ull[\s,\]}])")
 
 
 def count_records(blocks: Iterator[bytes], field: str) -> int:
     """Counts with Arrow for as long as that is sure to be exact, and with `json` from there on."""
-    rows, lines, rest = 0, 0, b""
+    rows, rest = 0, b""
     for block in () if field else blocks:
         rest += block
         end = rest.rfind(b"\n") + 1
-        count = _count_simple_lines(rest[:end]) if end >= _FAST_FROM_BYTES else None
+        count = _count_simple_lines(memoryview(rest)[:end]) if end >= _FAST_FROM_BYTES else None
         if count is None:
             break
-        rows, lines, rest = rows + count, lines + rest.count(b"\n"), rest[end:]
-    reader = _Reader(chain([rest], blocks), lines)
+        rows, rest = rows + count, rest[end:]
+    reader = _Reader(chain([rest], blocks), rows)
     return rows + sum(1 for _ in (reader.objects() if rows else reader.records(field)))
 
 
@@ -35,29 +37,44 @@ def read_records(blocks: Iterator[bytes], field: str) -> Iterator[Any]:
     return _Reader(blocks, 0).records(field)
 
 
-def _count_simple_lines(lines: bytes) -> int | None:
+def _count_simple_lines(lines: memoryview) -> int | None:
     """Counts a block that is one valid object a line; None for anything else."""
-    if not lines.startswith(b"{"):
+    if lines[0] != ord("{"):
         return None
+    import numpy as np
     import pyarrow
     import pyarrow.json
 
+    text = np.frombuffer(lines, np.uint8)
+    ends = np.flatnonzero(text == ord("\n"))
+    lasts = text[ends - 1 - (text[ends - 1] == ord("\r"))]
+    if (lasts != ord("}")).any() or (text[ends[:-1] + 1] != ord("{")).any():
+        return None
     try:
         rows: int = pyarrow.json.read_json(
             pyarrow.BufferReader(lines),
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1),
             pyarrow.json.ParseOptions(pyarrow.schema([]), unexpected_field_behavior="ignore"),
         ).num_rows
-        checked = 0
-        for match in _FALSE_NULL.finditer(lines):
-            if match.start() >= checked:
-                checked = lines.index(b"\n", match.start())
-                json.loads(lines[lines.rfind(b"\n", 0, match.start()) + 1 : checked])
+        for line in set(np.searchsorted(ends, _false_nulls(text)).tolist()):
+            json.loads(bytes(lines[ends[line - 1] if line else 0 : ends[line]]))
     except (pyarrow.ArrowException, ValueError, RecursionError):
         return None
-    # In valid JSON this only occurs between top-level objects, so equal counts leave no room for a `null`.
-    joints = lines.count(b"}\r\n{" if lines.endswith(b"\r\n") else b"}\n{")
-    return rows if rows == joints + 1 else None
+    # In valid JSON, `}` and `{` only meet between top-level objects, so equal counts leave room for no more.
+    return rows if rows == len(ends) else None
+
+
+def _false_nulls(text: "NDArray[np.uint8]") -> "NDArray[np.intp]":
+    """Finds what could be a bare word such as `nan`, which Arrow takes for null in a field that it skips."""
+    import numpy as np
+
+    space = text <= ord(" ")
+    before_value = (text == ord(":")) | (text == ord(",")) | (text == ord("["))
+    may_start = before_value[1:-1] | (space[1:-1] & (before_value[:-2] | space[:-2]))
+    starts = np.flatnonzero(may_start & (text[2:] == ord("n"))) + 2
+    words = text.take(starts[:, None] + np.arange(5), mode="clip")
+    null = (words[:, :4] == list(b"null")).all(axis=1) & np.isin(words[:, 4], list(b" ,]}"))
+    return np.compress(~null, starts)
 
 
 class _Reader:
