@@ -19,7 +19,9 @@ def load_report(result: LoadResult) -> Report:
         (
             master.address,
             master.buckets,
-            *map(_bytes, (master.estimated_bytes, master.used_bytes, master.limit_bytes)),
+            _bytes(master.estimated_bytes),
+            _bytes(master.used_bytes),
+            _bytes(master.limit_bytes),
         )
         for master in result.masters
     ]

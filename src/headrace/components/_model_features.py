@@ -26,8 +26,8 @@ def pairs(
         input_names = [name for name in input_names if "float" in values[name].dtype]
     if len(input_names) != 1 or len(names) != 1:
         raise InputError(
-            f"the model has the inputs {', '.join(values) or 'none'} and the features are {', '.join(features)}: "
-            "say which go together with `model_input` and `feature`"
+            f"the model has the inputs {', '.join(values) or 'none'} and the features are "
+            f"{', '.join(features)}: say which go together with `model_input` and `feature`"
         )
     return [(values[input_names[0]], names[0])]
 

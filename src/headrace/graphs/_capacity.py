@@ -115,12 +115,11 @@ def check_room(client: Client, buckets: Sequence[str], size: int, remarks: Remar
 
 
 def await_replicas(client: Client, keys: Sequence[str], remarks: Remarks) -> None:
-    """Waits until replicas have what was written. WAIT covers only its own connection, so it uses those."""
+    """Waits until replicas have what was written, and warns of those that do not say so."""
     for address in sorted(set(map(client.master_of, keys))):
-        replicas = int(_info(client, address, "replication").get("connected_slaves", -1))
-        if replicas < 0:
-            replicas = client.replicas.get(address, 0)
-        if replicas and (client.optional(address, "WAIT", replicas, _REPLICA_MILLISECONDS) or 0) < replicas:
+        replicas = int(_info(client, address, "replication").get("connected_slaves", 0))
+        replicas = max(replicas, client.replicas.get(address, 0))
+        if replicas and client.confirmations(address, replicas, _REPLICA_MILLISECONDS) < replicas:
             remarks.warn(
                 f"The replicas of {named(address)} did not confirm the load, so a failover could undo it. "
                 "Run check-graph after one."

@@ -87,7 +87,7 @@ def clear_graph(redis_url: str, *, namespace: str = "", password: str = "") -> i
 
 def no_graph(client: Client, keys: Keys) -> NotFoundError:
     return NotFoundError(
-        f"{client.endpoint} has no graph in {keys.label}: check `namespace`, or load one with load-graph-to-redis"
+        f"{client.endpoint} has no graph in {keys.label}: check `namespace`, or load one first"
     )
 
 

@@ -126,9 +126,19 @@ class Client:
 
     def optional(self, address: Address, *words: Word) -> Any:
         """Asks one node something that a managed server may deny. None stands for no answer."""
-        with suppress(exceptions.RedisError):
+        try:
             return self._ask(address, *words)
-        return None
+        except exceptions.ResponseError:
+            return None
+        except exceptions.RedisError:
+            self._connections.pop(address).disconnect()
+            return None
+
+    def confirmations(self, address: Address, replicas: int, milliseconds: int) -> int:
+        """Returns how many replicas have what was sent. On a new connection WAIT would vouch for nothing."""
+        if address not in self._connections:
+            return 0
+        return int(self.optional(address, "WAIT", replicas, milliseconds) or 0)
 
     def _exchange(
         self, commands: Sequence[Command], waiting: dict[int, Address | None]

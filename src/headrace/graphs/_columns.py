@@ -132,8 +132,8 @@ def _find(table: Table, name: str) -> int:
 
 def _misuse(columns: Sequence[str]) -> InputError:
     return InputError(
-        f"`columns` {','.join(columns)} must give src and dst once each, and may give id: in the file's order "
-        "(dst,src,id, with _ for a column to skip) or by header (src=NAME,dst=NAME)"
+        f"`columns` {','.join(columns)} must give src and dst once each, and may give id: "
+        "in the file's order (dst,src,id, with _ for a column to skip) or by header (src=NAME,dst=NAME)"
     )
 
 

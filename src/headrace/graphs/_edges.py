@@ -238,9 +238,10 @@ class _Rows:
         bad = np.ones(len(ids), bool)
         bad[np.unique(ids, return_index=True)[1]] = False
         row = int(np.argmax(bad | (ids >= len(ids))))
+        problem = "used twice" if bad[row] else "too large"
         raise InputError(
-            f"{self._places.where(row)}: the edge id {ids[row]} is {'used twice' if bad[row] else 'too large'}; "
-            f"the ids of {len(ids):,} rows must be 0 to {len(ids) - 1:,}, once each. Or leave id out of `columns`"
+            f"{self._places.where(row)}: the edge id {ids[row]} is {problem}; the ids of {len(ids):,} rows "
+            f"must be 0 to {len(ids) - 1:,}, once each. Or leave id out of `columns`"
         )
 
 

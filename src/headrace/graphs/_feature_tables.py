@@ -186,14 +186,12 @@ class FeatureTables:
         distinct = np.unique(values)
         if np.array_equal(distinct, np.arange(len(values))):
             doubt = self._remarks.warn if table.names else self._remarks.note
-            doubt(
-                f"{self._name}: {table.label(0)} is taken as the node id. If it is not, pass `id_column` none."
-            )
+            doubt(f"{self._name}: {table.label(0)} is taken as the node id; `id_column` none says it is not.")
             return [values.astype(np.uint32)]
         if len(distinct) > max(2, len(values) / 2):
             raise InputError(
-                f"{self._name}: {table.label(0)} looks like node ids, but is not 0 to {len(values) - 1:,} once each. "
-                f"Pass `id_column` 1 if it is, with `remap_ids` for other ids, or `id_column` {NO_ID_COLUMN}"
+                f"{self._name}: {table.label(0)} looks like node ids, but is not 0 to {len(values) - 1:,} "
+                f"once each. Such ids need `remap_ids`; if it is a feature, pass `id_column` {NO_ID_COLUMN}"
             )
         return []
 

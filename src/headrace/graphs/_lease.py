@@ -1,6 +1,6 @@
 """The right to change one graph, held by one process at a time.
 
-Scripts here and in `_swap` begin their writing with one that frees memory or takes none. Redis then
+Scripts here and in `_swap` begin with a write that takes no memory, such as PERSIST. Redis then
 lets the rest through on a full server, so that a graph that filled it can still be cleared.
 """
 
@@ -23,8 +23,8 @@ _RENEWALS_PER_LEASE = 60
 _TAKE = """
 local holder = redis.call('GET', KEYS[1])
 if holder and holder ~= ARGV[1] then return {holder, redis.call('PTTL', KEYS[1])} end
-redis.call('DEL', KEYS[1])
-redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
+redis.call('PERSIST', KEYS[1])
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
 return {ARGV[1], 0}
 """
 # Renews the lease, then sets the given fields of the state. An empty value deletes its field.
@@ -80,7 +80,7 @@ class Lease:
         """Raises if the lease is known to be lost."""
         if self._lost:
             raise StoreError(
-                f"the lease on {self._keys.label} was lost, through a long pause or a failover: run this again"
+                f"the lease on {self._keys.label} was lost in a long pause or a failover: run this again"
             )
 
     def _take(self) -> None:

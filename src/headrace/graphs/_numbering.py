@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from headrace.errors import InputError
 from headrace.graphs._cells import MISSING_MARKS
 from headrace.graphs._feature_tables import Features
-from headrace.graphs._layout import MAX_NODES, Array
+from headrace.graphs._layout import Array
 from headrace.graphs._matrices import Edges
 from headrace.graphs._remarks import Remarks, listed, quoted
 from headrace.graphs._tables import Where, in_rows
@@ -43,14 +43,14 @@ def keep_ids(edges: Edges, features: Features | None, num_nodes: int | None, rem
     if features.ids is not None:
         features = _by_integer_id(features, count)
     if features.rows != count:
-        counts_from_one = features.rows == reached - 1 and min(edges.sources.min(), edges.targets.min()) == 1
+        advice = ""
+        if features.rows < reached:
+            from_one = features.rows == reached - 1 and min(edges.sources.min(), edges.targets.min()) == 1
+            advice = ". The ids seem to count from 1" if from_one else ". The ids may have gaps"
+            advice += ": `remap_ids` matches them with the features' own ids"
         raise InputError(
             f"the node feature {listed([repr(name) for name in features.arrays])} of {features.name} has "
-            f"{features.rows:,} rows, but the graph has {count:,} nodes"
-            + (
-                ". Its ids seem to count from 1: subtract 1, or use `remap_ids` and an id column"
-                * bool(counts_from_one)
-            )
+            f"{features.rows:,} rows, but the graph has {count:,} nodes{advice}"
         )
     if edges.names is not None and features.names is not None and not edges.names.equals(features.names):
         raise InputError(f"{features.name} has other obs names than the graph: match them with `remap_ids`")
@@ -164,6 +164,6 @@ def _refuse_sparse(edges: Edges, reached: int) -> None:
         used = int(np.count_nonzero(seen))
     if used * 10 < reached:
         raise InputError(
-            f"the node ids are sparse: they run to {reached - 1:,} and at most {used:,} are used. Number them "
-            f"afresh with `remap_ids`, or keep them by passing `num_nodes` (at most {MAX_NODES:,})"
+            f"the node ids are sparse: they run to {reached - 1:,} and at most {used:,} are used. "
+            "Number them afresh with `remap_ids`, or keep them by passing `num_nodes`"
         )

@@ -151,8 +151,8 @@ class RedisGraph:
                     moved = self._move_on()
                     if time.monotonic() > deadline and not moved:
                         raise ChangedError(
-                            f"{stale} does not have generation {self.generation}, as the manifest says: a load "
-                            "stopped halfway through its swap, or the bucket was lost. Load the graph again"
+                            f"{stale} does not have generation {self.generation}, as the manifest says: "
+                            "a load stopped halfway through its swap, or the bucket was lost. Load it again"
                         ) from None
                     time.sleep(0 if moved else pause)
                     pause = min(2 * pause, 0.2)

@@ -20,25 +20,37 @@ _TIDY_SECONDS = 2.0
 
 _CLAIM = """
 local owner = redis.call('GET', KEYS[1]) or ''
-if owner ~= ARGV[1] and owner ~= ARGV[2] then return 0 end
-redis.call('DEL', KEYS[1])
+if owner ~= '' and owner ~= ARGV[1] and owner ~= ARGV[2] then return 0 end
+redis.call('PERSIST', KEYS[1])
 redis.call('SET', KEYS[1], ARGV[2])
 return 1
 """
 # The scripts below take the owner key first, and the claim as their first argument.
 _OWNED = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return -1 end "
 _COUNT = _OWNED + "return redis.call('HLEN', KEYS[3])"
+# UNLINK frees a large bucket in the background, where RENAME alone would block the server. But in a slot
+# that is being moved, a script may not name a key that is missing: RENAME would fail with the bucket gone.
+# Asking for a missing key finds that out first.
 _SWAP = f"""
-if redis.call('GET', KEYS[1]) == ARGV[1] .. ' swapped' then return 1 end
-{_OWNED}
-if redis.call('HLEN', KEYS[3]) ~= tonumber(ARGV[2]) then return 0 end
-redis.call('UNLINK', KEYS[2])
-redis.call('RENAME', KEYS[3], KEYS[2])
-redis.call('PERSIST', KEYS[2])
+if redis.call('GET', KEYS[1]) ~= ARGV[1] .. ' swapped' then
+  {_OWNED}
+  if redis.call('HLEN', KEYS[3]) ~= tonumber(ARGV[2]) then return 0 end
+  if type(redis.pcall('EXISTS', KEYS[1], KEYS[1] .. ':absent')) == 'number' then
+    redis.call('UNLINK', KEYS[2])
+  end
+  redis.call('RENAME', KEYS[3], KEYS[2])
+  redis.call('PERSIST', KEYS[2])
+end
 redis.call('SET', KEYS[1], ARGV[1] .. ' swapped')
 return 1
 """
-_SET = _OWNED + "redis.call('UNLINK', KEYS[2]) redis.call('SET', KEYS[2], ARGV[2]) return 1"
+# A successor that is staging the same generation keeps the key.
+_DISCARD = """
+local owner = redis.call('GET', KEYS[1]) or ''
+if owner == ARGV[1] or not string.find(owner, ARGV[2], 1, true) then redis.call('UNLINK', KEYS[2]) end
+return 1
+"""
+_SET = _OWNED + "redis.call('PERSIST', KEYS[2]) redis.call('SET', KEYS[2], ARGV[2]) return 1"
 _UNLINK = _OWNED + "redis.call('UNLINK', KEYS[2]) return 1"
 _RELEASE = """
 local owner = redis.call('GET', KEYS[1])
@@ -167,10 +179,10 @@ class Swap:
         return len(buckets)
 
     def release(self, *, finished: bool) -> None:
-        """Removes the helper keys. After a failure, `extent` stays while anything may lie beyond the graph."""
+        """Removes the helper keys. After a failure, `extent` stays if keys may lie beyond the graph."""
         if not finished:
-            self.lease.record()
-            self._client.run([command("UNLINK", key) for key in self._staged()])
+            pairs = zip(map(owner_key, self._buckets), self._staged(), strict=True)
+            self._client.run([script(_DISCARD, pair, self._claim, self._generation) for pair in pairs])
         keys = [*self._reach, *self._keys.infos]
         self._client.run([script(_RELEASE, [owner_key(key)], self._claim) for key in keys])
         if finished or not (self._begun or self.before.extent):

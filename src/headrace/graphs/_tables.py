@@ -58,8 +58,9 @@ class Table:
 
     def is_blank(self, position: int) -> bool:
         """Says whether a column is only the result of a delimiter at the end of each line."""
-        unnamed = not (self.names and self.names[position])
-        return self.sample is not None and unnamed and not any(row[position] for row in self.sample)
+        if self.sample is None:
+            return False
+        return not any(any(row[position:]) for row in [self.names or (), *self.sample])
 
 
 class Places:

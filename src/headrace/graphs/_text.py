@@ -52,7 +52,8 @@ class _Text:
         self._line = first_line
         self._blocks = blocks(file)
         self._names: list[str] | None = None
-        self._width = 0
+        # Of the first row: its line, its columns, and those up to its last value.
+        self._first = self._width = self._filled = 0
 
     def table(self, is_known: Callable[[Sequence[str]], bool], header: bool | None) -> Table:
         block, comments = self._skip_comments()
@@ -61,7 +62,9 @@ class _Text:
         lines = _sample(block, self._line)
         self._delimiter = self._delimiter or guess_delimiter([text for _, text in lines])
         rows = [self._cells(text, number) for number, text in lines]
-        self._width, self._first = len(rows[0]) if rows else 0, self._line
+        if rows:
+            self._first, self._width = self._line, len(rows[0])
+            self._filled = max((place + 1 for place, cell in enumerate(rows[0]) if cell), default=0)
         if rows and (_is_header(rows, is_known) if header is None else header):
             self._names = rows.pop(0)
             self._remarks.note(f"{self._file.name}: line {self._line} is taken as the header.")
@@ -74,7 +77,7 @@ class _Text:
         for comment in comments if self._text_ids else ():
             if self._could_be_row(comment):
                 self._remarks.warn(
-                    f"{self._file.name}: {quoted(comment)} is taken as a comment. If it is a row, quote its id."
+                    f"{self._file.name}: {quoted(comment)} is taken as a comment; if it is a row, quote it."
                 )
         self._blocks = chain([block], self._blocks)
         sample = [(row + [""] * self._width)[: self._width] for row in rows]
@@ -126,9 +129,10 @@ class _Text:
         def emptied(match: re.Match[bytes]) -> bytes:
             text = match[0][1:].decode(errors="replace")
             if self._text_ids and _is_comment(text) and self._could_be_row(text):
+                number = self._line + block.count(b"\n", 0, match.start())
                 raise InputError(
-                    f"{self._file.name}, line {self._line + block.count(10, 0, match.start())}: {quoted(text)} "
-                    "could be a comment or a row. Put the id in double quotes, or a space after the comment mark"
+                    f"{self._file.name}, line {number}: {quoted(text)} could be a comment or a row. "
+                    "Put the id in double quotes, or a space after the comment mark"
                 )
             return b"\n"
 
@@ -169,15 +173,13 @@ class _Text:
         lines = filter(None, block.decode(errors="surrogateescape").split("\n"))
         for number, line in zip(numbers.tolist(), lines, strict=True):
             cells = self._cells(line, number)
-            # Delimiters at the end of a line may come and go, and so may the cells of unused columns.
-            if any(cells[self._width :]) or len(cells) <= max(positions):
+            # Delimiters at the end of a line may come and go.
+            if any(cells[self._width :]) or len(cells) < max(self._filled, max(positions) + 1):
                 raise InputError(
                     f"{self._file.name}, line {number}: {quoted(line)} has {len(cells)} "
                     f"column{'s' * (len(cells) > 1)}, but line {self._first} has {self._width}. "
                     "Mend the row, or start it with # if it is not data"
                 )
-            if len(cells) < self._width and self._names and any(self._names[len(cells) :]):
-                self._remarks.warn(f"{self._file.name}: some rows have fewer columns than the header.")
             for column, position in zip(columns, positions, strict=True):
                 column.append(cells[position].encode(errors="surrogateescape"))
         return [pa.array(column, pa.binary()).view(pa.string()) for column in columns]
