@@ -197,6 +197,11 @@ def test_a_record_past_the_limit_is_refused(monkeypatch, format, start):
         count_forwards(io.BytesIO(start + b"x" * (5 << 20)), format, Dialect())
 
 
+def test_another_delimiter_is_suggested_as_the_cause():
+    with pytest.raises(UnreadableError, match=r"row 2 has 2 fields.*is its delimiter not ','"):
+        count_forwards(io.BytesIO(b"a;b\n1;2\n1;2,5\n"), "csv", Dialect())
+
+
 def test_a_deeply_nested_record_is_refused():
     with pytest.raises(UnreadableError, match="nested too deeply"):
         count_forwards(io.BytesIO(b'{"a":' + b"[" * 500_000 + b"]" * 500_000 + b"}\n"), "json", Dialect())
@@ -270,6 +275,7 @@ def test_splits_and_counts_are_those_that_datasets_loads(tmp_path):
     datasets = [
         {name: data, "README.md": f"---\n{config(options)}---\n"} for name, data, options, _ in READER_OPTIONS
     ]
+    datasets.append({"a.csv": TRAIN, "b.CSV": TRAIN})
     for _ in range(150):
         extension, header, row = chance.choice(
             [("csv", "a\n", "1\n"), ("jsonl", "", '{"a":1}\n'), ("txt", "", "a\n")]

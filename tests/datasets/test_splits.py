@@ -20,7 +20,8 @@ ONE = b"a\n1\n"
         (["train_train.csv", ".train.csv", "__x/train.csv", "train.csv.bak", "train.py"], {"train": 1}),
         (["train/cat/1.png", "train/dog/2.JPG", "test/3.png"], {"train": 2, "test": 1}),
         (["train/1.png", "train/2.png", "train/metadata.csv"], {"train": 1}),
-        (["a.csv", "b.csv", "notes.txt"], {"train": 2}),
+        (["a.csv", "b.csv", "c.CSV", "notes.txt"], {"train": 2}),
+        (["train.CSV"], {"train": 1}),
     ],
 )
 def test_names_decide_the_splits(tmp_path, names, expected):

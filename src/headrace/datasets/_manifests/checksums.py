@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from headrace.datasets._findings import Finding
 from headrace.datasets._manifests.document import Document
 from headrace.datasets._manifests.model import HEX_LENGTHS, Expected, Manifest, malformed
 from headrace.datasets._names import SIDECAR, base_name
@@ -21,6 +22,9 @@ def read(documents: list[Document], algorithm: str) -> Manifest:
     manifest = Manifest(KIND, ", ".join(document.name for document in documents), exhaustive=True)
     for document in documents:
         _read_list(document, algorithm, manifest)
+    if not manifest.files:
+        manifest.exhaustive = False
+        manifest.findings.append(Finding("nothing_compared", cause=f"{manifest.name} lists no files"))
     return manifest
 
 

@@ -30,9 +30,9 @@ def count_records(blocks: Iterator[bytes], delimiter: bytes, dialect: Dialect) -
         if (at := shape.find(delimiter * (allowed + 1))) >= 0:
             row = records + shape.count(b"\n", 0, at) + 1 - dialect.header
             fields = shape.index(b"\n", at) - at + 1
-            raise UnreadableError(
-                f"row {row:,} has {fields:,} fields, and the first rows have {allowed + 1:,}"
-            )
+            problem = f"row {row:,} has {fields:,} fields, and the first rows have {allowed + 1:,}"
+            hint = f": is its delimiter not {delimiter.decode()!r}, or is there a title above the header?"
+            raise UnreadableError(problem + ("" if allowed else hint))
         records += shape.count(b"\n")
     if not records and not dialect.names:
         raise UnreadableError("it is empty, without even a header")

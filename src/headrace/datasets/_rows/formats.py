@@ -14,11 +14,15 @@ j2k jfif jp2 jpc jpe jpeg jpf jpg jpx msp pbm pcd pcx pgm png pnm ppm ps psd pxr
 tiff vda vst wmf webp xbm xpm
 """
 _OTHERS = "aiff avi conll conllu fasta fastq flac h5 hdf5 mkv mov mp3 mp4 nii ogg opus tar tgz wav webm xml"
-_BY_EXTENSION = {
+_TABLES = {
     **{name: name for name in ("csv", "tsv", "arrow", "zip")},
     **dict.fromkeys(("json", "jsonl", "ndjson"), "json"),
     **dict.fromkeys(("parquet", "geoparquet", "gpq"), "parquet"),
     "txt": "text",
+}
+_BY_EXTENSION = {
+    **_TABLES,
+    **{extension.upper(): format for extension, format in _TABLES.items()},
     **dict.fromkeys((_IMAGES + " " + _IMAGES.upper()).split(), "image"),
     **dict.fromkeys((_OTHERS + " " + _OTHERS.upper()).split(), OTHER),
 }
@@ -54,7 +58,11 @@ def choose_data(formats: dict[str, str]) -> dict[str, str]:
     winner = commonest(formats)
     if winner == "image" and (tables := [path for path in formats if base_name(path) in _IMAGE_METADATA]):
         return {path: formats[path] for path in tables}
-    return {path: format for path, format in formats.items() if family(format) in (winner, "zip")}
+    data = {path: format for path, format in formats.items() if family(format) in (winner, "zip")}
+    if winner in ("image", OTHER):
+        return data
+    # `datasets` drops `b.CSV`, so it is only counted where `datasets` would find nothing at all.
+    return {path: format for path, format in data.items() if not _extension(path).isupper()} or data
 
 
 def commonest(formats: dict[str, str]) -> str:
