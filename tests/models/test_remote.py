@@ -112,7 +112,7 @@ def test_the_cache_gives_back_what_it_was_given(ranges, offset):
             assert held.isdisjoint(range(first, last))
             cache.add(first, data[first:last])
         held.update(range(start, start + length))
-    cache.forget_before(offset)
+    cache.forget(0, offset)
     end = next(at for at in range(offset, 256) if at not in held)
     assert cache.get(offset, 50) == data[offset : min(end, offset + 50)]
 

@@ -40,7 +40,7 @@ def audit_model(
         row: The model's status, the reason for it and its main figures, in under 1 KiB.
 
     Example:
-        headrace audit-model model.onnx --max-opset 17 --allowed-operators Add,MatMul,Relu
+        headrace run audit-models --param 'models=["model.onnx"]' --param max_opset=17
     """
     from headrace.models._audit import Policy, audit
 
@@ -67,7 +67,7 @@ def tabulate_models(
         message: The first models that did not, and why.
 
     Example:
-        headrace tabulate-models "[]" --table table.json
+        headrace run audit-models --param 'models=["a.onnx", "b.onnx"]' --out audit
     """
     from headrace.models._audit import COLUMNS, STATUSES, tabulate
     from headrace.reports import Notes, Report, Table

@@ -1,6 +1,6 @@
 """The parts of a file that have arrived."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 Range = tuple[int, int]
@@ -42,10 +42,12 @@ class Cache:
         if start < end:
             yield start, end
 
-    def forget_before(self, offset: int) -> None:
-        while self._starts and self._starts[0] + len(self._pieces[0]) <= offset:
-            del self._starts[0]
-            self.size -= len(self._pieces.pop(0))
+    def forget(self, start: int, end: int) -> None:
+        """Lets go of the pieces that lie wholly within a range."""
+        index = bisect_left(self._starts, start)
+        while index < len(self._starts) and self._starts[index] + len(self._pieces[index]) <= end:
+            del self._starts[index]
+            self.size -= len(self._pieces.pop(index))
 
     def _touching(self, start: int, end: int) -> Iterator[tuple[int, bytes]]:
         for index in range(max(bisect_right(self._starts, start) - 1, 0), len(self._starts)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from headrace.models._header import Tensor, Value
 from headrace.models._schema import STANDARD_DOMAIN, dtype_name, packed_size, text
-from headrace.models._walk import Path, Payload, Walked, follow
+from headrace.models._walk import Path, Walked, follow
 from headrace.models._wire import DamagedError
 
 # A pipeline carries numbers as doubles, which are exact up to here.
@@ -85,7 +85,7 @@ def tensors(walked: Walked) -> tuple[Tensor, ...]:
     Raises:
         DamagedError: Dimensions or an external range are impossible.
     """
-    found = tuple(_tensor(walked.model, path, payload) for path, payload in walked.payloads.items())
+    found = tuple(_tensor(walked, path) for path in walked.payloads)
     if sum(tensor.elements for tensor in found) > MAX_EXACT:
         raise DamagedError("is damaged: its tensors claim over 2^53 elements")
     return found
@@ -115,8 +115,8 @@ def _escapes(file: str) -> bool:
     return not steps[0] or ":" in steps[0] or ".." in steps
 
 
-def _tensor(model: Any, path: Path, payload: Payload) -> Tensor:
-    proto = follow(model, path)
+def _tensor(walked: Walked, path: Path) -> Tensor:
+    proto, payload = walked.tensors[path], walked.payloads[path]
     where = "".join([f"[{step}]" if isinstance(step, int) else f".{step}" for step in path])[1:]
     shape, elements = tuple(proto.dims), 1
     for size in shape:
@@ -137,7 +137,7 @@ def _tensor(model: Any, path: Path, payload: Payload) -> Tensor:
         starts = [part.offset for part in parts.values() for _ in range(min(part.pieces, 2))]
         offset = starts[0] if len(starts) == 1 else None
     size = stored if packed is None else packed
-    name = _name(model, path, proto)
+    name = _name(walked.model, path, proto)
     return Tensor(
         name, dtype_name(proto.data_type), shape, elements, size, where, encoding, file, offset, stored
     )

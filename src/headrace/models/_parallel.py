@@ -14,13 +14,13 @@ from headrace.storage import RangedReader
 
 ROUND_TRIP = 3_000_000
 # The processor's time for one request.
-_REQUEST = 150_000
+_REQUEST = 100_000
 # Guessing goes on while plain reading of the rest would still end within this much of a download's time.
 _ALLOWANCE, _GRACE = 1.25, ROUND_TRIP
 # What one round of plain reading asks for.
 _BULK_BYTES = 24 * 2**20
 # Past this much in the cache, only what the walk needs is asked for.
-_CACHE_BYTES = 32 * 2**20
+_CACHE_BYTES = 64 * 2**20
 
 
 class Parallel:
@@ -53,7 +53,7 @@ class Parallel:
         if offset >= end:
             return b""
         while hole := next(self._cache.missing(offset, end), None):
-            self._cache.forget_before(offset)
+            self._cache.forget(0, offset)
             self._fill(offset, hole[0], end)
         return self._cache.get(offset, max(least, WINDOW_BYTES))
 

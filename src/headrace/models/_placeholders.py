@@ -13,7 +13,7 @@ _STRING = 8
 def mark_absent_data(walked: Walked, small: int) -> None:
     """Changes the walked model so that every tensor without its data says so."""
     for path, payload in walked.payloads.items():
-        tensor = follow(walked.model, path)
+        tensor = walked.tensors[path]
         if tensor.data_location == EXTERNAL:
             for entry in tensor.external_data:
                 if entry.key == "location" and isinstance(entry.value, str) and entry.value[:1] != "#":

@@ -8,6 +8,7 @@ The constants were tuned by counting rounds and bytes on the models that the ben
 import heapq
 from collections.abc import Iterator
 from itertools import islice, repeat
+from math import sqrt
 
 from headrace.models._cache import Cache, Range
 from headrace.models._trails import LARGE_BYTES, Guess, Pattern, Trail
@@ -21,12 +22,14 @@ _STEP, _GROWTH, _LONGEST_STEP = 32 * _KIB, 4, 1024 * _KIB
 _TAIL = 256 * _KIB
 # Probes this likely go before scouts; the rest, down to the second chance, after them.
 _LIKELY, _WORTH_A_PROBE = 0.2, 0.12
-# Scouts may read this share of the file, and `_BLIND` bytes before a few sizes are known.
+# Scouts may read this share of the file, but only `_BLIND` bytes before a few sizes are known.
 _SCOUT_SHARE, _BLIND, _A_FEW = 0.06, 2048 * _KIB, 3
-# The payload size that is assumed at first, and the one past which a search is dear.
+# Payloads over `_DEAR` whose sizes follow no pattern leave nothing but scouts, who may then read more.
+_DEAR, _IRREGULAR_SHARE, _BALANCE = 400 * _KIB, 0.14, 1500 * _KIB
+# The payload size that is assumed at first, and the one past which a pattern is left to probes alone.
 _ASSUMED, _HUGE = 256 * _KIB, 2048 * _KIB
-# A scout reads this share of a typical payload at a time or more, and needs room for so many ahead.
-_SCOUT_STEP, _SHORTEST_SEARCH, _SCOUT_ROOM = 0.5, 128 * _KIB, 3
+# A scout's reads, and how many payloads must lie ahead of it.
+_SHORTEST_SEARCH, _LONGEST_SEARCH, _SCOUT_ROOM = 128 * _KIB, 4096 * _KIB, 3
 
 # A trail, and the offset at which the next one starts.
 Gap = tuple[Trail, int]
@@ -63,6 +66,7 @@ class Planner:
         self._trails: list[Trail] = []
         self._probes: list[Trail] = []
         self._scouted = 0
+        self._typical, self._irregular = _ASSUMED, False
         self._tail = size - min(_TAIL, size // 256)
 
     def skipped(self, start: int, end: int) -> None:
@@ -80,8 +84,15 @@ class Planner:
             # A trail that reaches the next one goes on over the same bytes, and takes its place.
             if trail.origin > self._trails[-1].position:
                 self._pattern.follow(trail, self._cache, self._size)
+                if not trail.history and trail.position - trail.origin > _LONGEST_STEP:
+                    # So long a stretch without a large tensor's start is almost surely weights.
+                    self._cache.forget(trail.origin, trail.position)
                 if lasting or trail.history:
                     self._trails.append(trail)
+        # The largest tenth is left out: embeddings say little of the rest.
+        if usual := sorted(self._pattern.sizes)[: len(self._pattern.sizes) * 9 // 10]:
+            self._typical = sum(usual) // len(usual)
+            self._irregular = self._typical > _DEAR and self._pattern.irregular
 
     def unknown(self, start: int, end: int) -> list[Range]:
         """Returns what the walk needs now, `start` to `end`, and all that no trail has passed."""
@@ -150,19 +161,17 @@ class Planner:
         self._probes.append(Trail(start, start, start))
         return end
 
-    def _typical(self) -> int:
-        """Returns the mean payload size, leaving out the largest tenth: embeddings say little of the rest."""
-        usual = sorted(self._pattern.sizes)[: len(self._pattern.sizes) * 9 // 10]
-        return sum(usual) // len(usual) if usual else _ASSUMED
-
     def _scout_step(self, searched: int) -> int:
         """Takes a scout's next read from the scouts' allowance. Returns its length, or 0."""
-        sizes, typical = self._pattern.sizes, self._typical()
-        # Where huge tensors repeat, probes find them for far less.
-        if typical > _HUGE and (len(sizes) < 5 or len(set(sizes)) < len(sizes)):
+        if self._irregular:
+            allowance = self._size * _IRREGULAR_SHARE
+        elif self._typical > _HUGE:
             return 0
-        length = min(max(int(typical * _SCOUT_STEP), searched, _SHORTEST_SEARCH), _LONGEST_STEP)
-        allowance = min(self._size * _SCOUT_SHARE, _BLIND if len(sizes) < _A_FEW else self._size)
+        else:
+            allowance = min(
+                self._size * _SCOUT_SHARE, _BLIND if len(self._pattern.sizes) < _A_FEW else self._size
+            )
+        length = min(max(self._typical // 2, searched, _SHORTEST_SEARCH), _LONGEST_SEARCH)
         if self._scouted + length > allowance:
             return 0
         self._scouted += length
@@ -170,9 +179,10 @@ class Planner:
 
     def _send_scouts(self, wanted: _Round, reached: list[int], gaps: list[Gap]) -> None:
         """Cuts the stretches that nothing else reaches into parts as even as can be."""
-        lengths = [limit - start for start, (_, limit) in zip(reached, gaps, strict=True)]
+        lengths = [max(limit - start, 0) for start, (_, limit) in zip(reached, gaps, strict=True)]
         steps: list[list[int]] = [[] for _ in gaps]
-        room = _SCOUT_ROOM * self._typical()
+        # Searches cost in proportion to their number, and rounds in inverse proportion: hence a root.
+        room = self._typical * max(_SCOUT_ROOM, sqrt(sum(lengths) / _BALANCE) if self._irregular else 0)
         for _ in range(min(wanted.free, CONNECTIONS - len(gaps)) if gaps else 0):
             part, index = max((length // (len(steps[i]) + 2), i) for i, length in enumerate(lengths))
             if part < room or not (step := self._scout_step(0)):

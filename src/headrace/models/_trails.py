@@ -69,6 +69,19 @@ class Pattern:
         self._strides: dict[tuple[History, int], _Stride] = {}
         self._expected: dict[History, list[tuple[float, _Stride]]] = {}
 
+    @property
+    def irregular(self) -> bool:
+        """Whether enough sizes are known to tell that they follow no pattern."""
+        if len(self.sizes) < 12:
+            return len(set(self.sizes)) == len(self.sizes) >= 5
+        pairs = [
+            count
+            for context, after in self._followers.items()
+            if len(context) == 1
+            for count in after.values()
+        ]
+        return len(pairs) >= 0.75 * sum(pairs)
+
     def extend(self, trail: Trail, start: int, end: int) -> None:
         """Moves a trail past the payload from `start` to `end`, and learns from it."""
         kib = (end - start) >> 10

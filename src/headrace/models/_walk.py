@@ -4,8 +4,10 @@ Only the messages on the way down to a tensor are entered. Protobuf itself parse
 order, merged messages and unknown fields mean what they mean to `onnx.load`.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -54,6 +56,18 @@ _WAYS_DOWN: dict[str, dict[int, tuple[str, str, bool]]] = {
     "sparse": {_key(1): ("values", "tensor", False), _key(2): ("indices", "tensor", False)},
 }
 
+
+def _key_starts(kind: str) -> bytes:
+    """Returns a pattern for the first byte of any way down from `kind`, however long its key is written."""
+    return b"[%b]" % re.escape(bytes(byte for key in _WAYS_DOWN[kind] for byte in (key, key | 0x80)))
+
+
+# A message without such bytes holds no tensor and need not be entered. Most nodes are passed this way.
+_SIGNS = {
+    "attribute": re.compile(_key_starts("attribute")),
+    "node": re.compile(_key_starts("node") + b".*?" + _key_starts("attribute"), re.DOTALL),
+}
+
 # By key, packed and not: the field's name, and the width of a value where that is fixed.
 _PAYLOADS = {
     _key(number, wire): (name, width)
@@ -96,6 +110,10 @@ class Walked:
     size: int
     payloads: dict[Path, Payload]
     graphs: list[Path]
+
+    @cached_property
+    def tensors(self) -> dict[Path, Any]:
+        return {path: follow(self.model, path) for path in self.payloads}
 
 
 def walk(
@@ -166,11 +184,10 @@ class _Walker:
             if self._messages > MAX_MESSAGES:
                 raise DamagedError(f"has over {MAX_MESSAGES:,} nodes, attributes and tensors, the most read")
             name, inner, repeats = ways[key]
-            if repeats:
-                index = counts[name] = counts.get(name, -1) + 1
-                below: Path = (*path, name, index)
-            else:
-                below = (*path, name)
+            index = counts[name] = counts.get(name, -1) + 1
+            if inner in _SIGNS and cursor.lacks(_SIGNS[inner], body, stop):
+                continue
+            below: Path = (*path, name, index) if repeats else (*path, name)
             dropped = cursor.dropped
             if inner == "tensor":
                 self._tensor(below, body, stop)

@@ -1,5 +1,6 @@
 """Steps through protobuf fields from front to back, copying all but the ranges it is told to drop."""
 
+import re
 from collections.abc import Container, Iterator
 from typing import Protocol
 
@@ -113,6 +114,10 @@ class Cursor:
                 raise _overrun(start, at, end, outermost)
             if key in wanted and not groups:
                 yield key, start, body, at
+
+    def lacks(self, pattern: re.Pattern[bytes], start: int, end: int) -> bool:
+        """Says that a range in the field last yielded is at hand, and has no match."""
+        return end <= self._limit and not pattern.search(self._data, start - self._base, end - self._base)
 
     def peek(self, start: int, end: int) -> bytes:
         """Returns a range that begins inside the field last yielded."""
