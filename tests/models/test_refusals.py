@@ -150,6 +150,12 @@ def test_too_many_messages_are_refused(saved, monkeypatch):
         fetch_header(saved(model))
 
 
+def test_too_many_single_values_are_refused(saved, monkeypatch):
+    monkeypatch.setattr("headrace.models._walk.MAX_SINGLE_VALUES", 100)
+    with pytest.raises(InputError, match="over 100 unpacked tensor values"):
+        fetch_header(saved(with_tensor(TensorProto(string_data=[b"a"] * 101))))
+
+
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     with pytest.raises(NotFoundError, match="absent"):
         fetch_header(tmp_path / "absent")

@@ -1,6 +1,7 @@
 """`signature_only` is quick, says that it infers, and reads everything where it has doubts."""
 
 import pytest
+from onnx import TensorProto, helper
 
 from headrace.errors import InputError
 from headrace.models import Value, fetch_header
@@ -70,6 +71,13 @@ def initializer_among_inputs(model):
     return model
 
 
+def typed_initializer_among_inputs(model):
+    model.graph.initializer.append(helper.make_tensor("p", TensorProto.INT64, [0], []))
+    model.graph.initializer[-1].int64_data.append(1)
+    model.graph.input.append(builders.value("p"))
+    return model
+
+
 def test_weights_among_the_inputs_are_noticed_where_none_of_their_names_was_read(model, signature):
     model.graph.node[0].doc_string = "words " * 50_000
     model.graph.initializer.extend(builders.weights(f"w{index}", 200_000) for index in range(9))
@@ -77,7 +85,9 @@ def test_weights_among_the_inputs_are_noticed_where_none_of_their_names_was_read
     assert [value.name for value in signature(model).inputs] == ["x"]
 
 
-@pytest.mark.parametrize("doubtful", [inputs_first, two_graphs, old, initializer_among_inputs])
+@pytest.mark.parametrize(
+    "doubtful", [inputs_first, two_graphs, old, initializer_among_inputs, typed_initializer_among_inputs]
+)
 def test_a_doubtful_file_is_walked_instead(model, signature, doubtful):
     header = signature(doubtful(model))
     assert (header.inferred, header.parameter_count) == (False, 1_600_000)

@@ -110,5 +110,8 @@ def _walk_all(reader: storage.RangedReader, local: bool, small: int) -> tuple[Wa
             closing(Streamed(reader.stream(len(reader.head)), 0, advance, reader.head)) as streamed,
         ):
             return walk(streamed, size, small), 0
-    with progress("Reading the model's structure") as advance, Parallel(reader, size, advance) as parallel:
+    with (
+        progress("Reading the model's structure") as advance,
+        closing(Parallel(reader, size, advance)) as parallel,
+    ):
         return walk(parallel, size, small), parallel.rounds

@@ -4,7 +4,7 @@ Time is reckoned, not measured, so that a file always takes the same requests. T
 round trip counts as what a link of 100 MB/s carries in 30 ms.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+from threading import Thread
 
 from headrace.models._cache import WINDOW_BYTES, Cache, Range
 from headrace.models._plan import CONNECTIONS, Planner
@@ -24,7 +24,7 @@ _CACHE_BYTES = 64 * 2**20
 
 
 class Parallel:
-    """A source that guesses what the walk will need. Use it as a context manager."""
+    """A source that guesses what the walk will need."""
 
     def __init__(self, reader: RangedReader, size: int, advance: Advance) -> None:
         self.rounds = 0
@@ -34,16 +34,8 @@ class Parallel:
         self._cache = Cache()
         self._cache.add(0, reader.head)
         self._planner = Planner(self._cache, size)
-        self._pool = ThreadPoolExecutor(CONNECTIONS)
         self._stream: Streamed | None = None
         self._spent = len(reader.head)
-
-    def __enter__(self) -> "Parallel":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
-        self._end_stream()
 
     def skipped(self, start: int, end: int) -> None:
         self._planner.skipped(start, end)
@@ -60,7 +52,7 @@ class Parallel:
     def _fill(self, offset: int, start: int, end: int) -> None:
         """Fetches at least the start of a range that the walk, now at `offset`, is waiting for."""
         if self._stream and start - self._stream.position > 2 * ROUND_TRIP:
-            self._end_stream()
+            self.close()
         if not self._stream:
             self.rounds += 1
             if requests := self._next_round(offset, start, end):
@@ -96,12 +88,29 @@ class Parallel:
         return bulk
 
     def _fetch(self, requests: list[Range]) -> None:
-        replies = self._pool.map(lambda wanted: self._reader.read(wanted[0], wanted[1] - wanted[0]), requests)
-        for (start, _), data in zip(requests, replies, strict=True):
+        replies: dict[int, bytes] = {}
+        failures: list[Exception] = []
+
+        def ask(start: int, end: int) -> None:
+            try:
+                replies[start] = self._reader.read(start, end - start)
+            except Exception as error:
+                failures.append(error)
+
+        # Daemons, unlike a pool's workers, do not hold up an interrupted process while a server stalls.
+        threads = [Thread(target=ask, args=request, daemon=True) for request in requests]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        if failures:
+            raise failures[0]
+        for start, data in replies.items():
             self._cache.add(start, data)
             self._advance(len(data))
 
-    def _end_stream(self) -> None:
+    def close(self) -> None:
+        """Ends the stream, if one is open."""
         if self._stream:
             self._stream.close()
             self._stream = None

@@ -5,6 +5,7 @@ weights. Protobuf does not promise that: the answer is inferred, and on any doub
 """
 
 import re
+from collections.abc import Iterator
 from math import prod
 from typing import Any
 
@@ -22,7 +23,7 @@ _AFTER_GRAPH = 256 * 1024
 _MARGIN = 32 * 1024
 # With no more inputs than this, any weights among them would have been seen by name.
 _FEW_INPUTS = 8
-_TENSOR_NAME = re.compile(rb"\x10[\x01-\x1f]\x42([\x01-\x7f])")
+_NAME = re.compile(rb"\x42(?=[\x01-\x7f])")
 _INPUT = re.compile(rb"\x5a(?=[\x80-\xff]{0,2}[\x01-\x7f]\x0a)")
 
 
@@ -100,13 +101,17 @@ def _starts_cleanly(tail: bytes, at: int) -> bool:
 
 def _lists_initializers(graph: Any, graph_bytes: int, *seen: bytes) -> bool:
     """Says whether some inputs look like weights: by a tensor's name in the bytes seen, or by their bulk."""
-    names = {
-        data[match.end() : match.end() + match[1][0]].decode(errors="replace")
-        for data in seen
-        for match in _TENSOR_NAME.finditer(data)
-    }
+    names = {name for data in seen for name in _tensor_names(data)}
     if graph.sparse_initializer or any(info.name in names for info in graph.input):
         return True
     types = [info.type.tensor_type for info in graph.input]
     sizes = [packed_size(one.elem_type, prod(size.dim_value for size in one.shape.dim[:8])) for one in types]
     return len(sizes) > _FEW_INPUTS and 2 * sum(size or 0 for size in sizes) > graph_bytes
+
+
+def _tensor_names(data: bytes) -> Iterator[str]:
+    """A name comes right after the dtype where the data is raw, and otherwise right before the next field."""
+    for match in _NAME.finditer(data):
+        start, end = match.start(), match.end() + 1 + data[match.end()]
+        if data[start - 2 : start - 1] == b"\x10" or data[end : end + 1] in (b"\x2a", b"\x5a", b""):
+            yield data[start + 2 : end].decode(errors="replace")

@@ -21,6 +21,8 @@ SMALL_PAYLOAD_BYTES = 1024
 MAX_DEPTH = 100
 # Nodes, attributes, graphs and tensors together. Large language models have under 100,000.
 MAX_MESSAGES = 2_000_000
+# Tensor values with a field each, as strings have. None of these can be jumped.
+MAX_SINGLE_VALUES = 10_000_000
 
 # Field names and list indexes, from the model down to a message: ("graph", "initializer", 3).
 Path = tuple[str | int, ...]
@@ -166,7 +168,7 @@ class _Walker:
         self._cursor = cursor
         self._small = small
         self._jump_graph = jump_graph
-        self._messages = 0
+        self._messages = self._pieces = 0
 
     def enter(self, kind: str, path: Path, at: int, end: int, depth: int = 0) -> None:
         if depth > MAX_DEPTH:
@@ -182,7 +184,9 @@ class _Walker:
                 continue
             self._messages += 1
             if self._messages > MAX_MESSAGES:
-                raise DamagedError(f"has over {MAX_MESSAGES:,} nodes, attributes and tensors, the most read")
+                raise DamagedError(
+                    f"has over {MAX_MESSAGES:,} nodes, attributes and tensors, which is the limit"
+                )
             name, inner, repeats = ways[key]
             index = counts[name] = counts.get(name, -1) + 1
             if inner in _SIGNS and cursor.lacks(_SIGNS[inner], body, stop):
@@ -214,6 +218,11 @@ class _Walker:
             name, width = _PAYLOADS[key]
             if (stop - body) % width:
                 raise DamagedError(f"is damaged: the {name} at byte {start:,} ends inside a value")
+            self._pieces += 1
+            if self._pieces > MAX_SINGLE_VALUES:
+                raise DamagedError(
+                    f"has over {MAX_SINGLE_VALUES:,} unpacked tensor values, which is the limit"
+                )
             # A second raw_data replaces the first; the other fields add up.
             if name == "raw_data" or name not in parts:
                 parts[name] = Part(body)
