@@ -3,8 +3,8 @@
 The input is an uncompressed CSR h5ad of 30,000 cells by 20,000 genes with 6% non-zero: log-normalised counts,
 with genes of very different frequency, two embeddings and a few annotations.
 
-- The floor is a process that reads the matrix with h5py and compresses it once with Zstd 1, writing nothing.
-  An export is the whole `headrace export-cxg` process, with its read-back check and its report.
+- The floor is a process that reads the matrix with h5py and compresses it once with Zstd 1 on one thread,
+  writing nothing. An export is the whole `headrace export-cxg` process, with its read-back and its report.
 - The peer is `array[rows, columns] = values` into the sparse `X` that CZI's portal makes (256 x 2048 tiles,
   capacity 1,024,000, Zstd 22), from a matrix that is already in memory. It is timed in process beside
   `export_cxg`, which reads, writes and checks a whole CXG. Both get the first 3,000 cells.
@@ -18,6 +18,7 @@ import shutil
 import statistics
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import anndata
@@ -147,11 +148,11 @@ def against_portal(folder, matrix, rng):
     write_h5ad(source, small, rng)
     peer = seconds(lambda: write_like_portal(folder / "portal-22", small, 22))
     for layout in ("fast", "compact"):
-        target = folder / f"small-{layout}.cxg"
-        (taken,) = medians(
-            lambda: seconds(lambda: export_cxg(source, target, layout=layout, overwrite=True))  # noqa: B023
+        targets = [folder / f"small-{layout}-{run}.cxg" for run in range(3)]
+        taken = statistics.median(
+            seconds(partial(export_cxg, source, path, layout=layout)) for path in targets
         )
-        check(target, small)
+        check(targets[0], small)
         detail = f"{taken:.2f} s against {peer:.1f} s"
         show(f"export, {layout}: speed over the portal's settings", peer / taken, at_least=25, detail=detail)
 
@@ -171,7 +172,7 @@ def gene_reads(folder, matrix, rng):
         readers = (lambda gene: cxg.matrix(genes=[f"gene{gene}"]), from_portal)
         for read in readers:
             assert np.array_equal(np.hstack([read(gene) for gene in genes]), expected)
-        rounds = [[seconds(lambda: read(gene)) for read in readers] for gene in genes]  # noqa: B023
+        rounds = [[seconds(partial(read, gene)) for read in readers] for gene in genes]
     ours, theirs = map(statistics.median, zip(*rounds, strict=True))
     detail = f"{ours * 1000:.1f} ms against {theirs * 1000:.0f} ms"
     show("reading one gene, fast: speed over the portal's layout", theirs / ours, at_least=10, detail=detail)

@@ -7,11 +7,14 @@ import anndata
 import numpy as np
 import pandas as pd
 import tiledb
+import zarr
 from scipy import sparse
 
 LAYOUTS = ("fast", "compact", "dense", "legacy")
 
+# Files in the wild have both of these.
 anndata.settings.allow_write_nullable_strings = True
+anndata.settings.disallow_forward_slash_in_h5ad = False
 
 
 def values(n_obs=30, n_var=20, density=0.3, seed=0):
@@ -36,11 +39,11 @@ def cells(matrix=None, *, obs=None, var=None, obsm=None, **elements):
     )
 
 
-def save(adata, path, **options):
+def save(adata, path, *, zarr_format=3, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if path.suffix == ".zarr":
-            adata.write_zarr(path, **options)
+            anndata.io.write_elem(zarr.open_group(path, mode="w", zarr_format=zarr_format), "/", adata)
         else:
             adata.write_h5ad(path, convert_strings_to_categoricals=False, **options)
     return path

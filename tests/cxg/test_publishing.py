@@ -61,7 +61,7 @@ def lost_metadata(monkeypatch):
 
 
 def reversed_dense(monkeypatch):
-    write = tiledb.dense_array.DenseArrayImpl.__setitem__
+    write = tiledb.DenseArray.__setitem__
 
     def reverse(array, place, data):
         data = (
@@ -71,7 +71,7 @@ def reversed_dense(monkeypatch):
         )
         write(array, place, data)
 
-    monkeypatch.setattr("tiledb.dense_array.DenseArrayImpl.__setitem__", reverse)
+    monkeypatch.setattr(tiledb.DenseArray, "__setitem__", reverse)
 
 
 @pytest.mark.parametrize(

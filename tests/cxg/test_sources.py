@@ -2,8 +2,8 @@
 
 import gzip
 import shutil
+from pathlib import Path
 
-import anndata
 import h5py
 import numpy as np
 import pandas as pd
@@ -47,9 +47,10 @@ def test_the_layout_of_anndata_0_7(export, tmp_path):
     source = save(cells(), tmp_path / "old.h5ad")
     with h5py.File(source, "a") as file:
         obs = file["obs"]
-        obs.move("cell_type/categories", "__categories/cell_type")
         codes = obs["cell_type/codes"][()]
-        del obs["cell_type"]
+        obs.clear()
+        obs["_index"] = np.array([f"cell{n}" for n in range(30)], h5py.string_dtype())
+        obs["__categories/cell_type"] = np.array(["T", "B", "NK"], h5py.string_dtype())
         obs["cell_type"] = codes
         obs["cell_type"].attrs["categories"] = obs["__categories/cell_type"].ref
         obs.attrs["encoding-version"] = "0.1.0"
@@ -57,13 +58,28 @@ def test_the_layout_of_anndata_0_7(export, tmp_path):
     assert_same_as_anndata(export(source).path, read_h5ad(source))
 
 
+def test_the_numbered_layout_of_anndata_0_14(export, tmp_path):
+    """The sample was written with `compat="0.14"`."""
+    source = tmp_path / "numbered.h5ad"
+    source.write_bytes(gzip.decompress((Path(__file__).parent / "samples/numbered.h5ad.gz").read_bytes()))
+    with open_cxg(export(source, layer="half").path) as cxg:
+        np.testing.assert_array_equal(cxg.matrix(genes="gene1"), [[0.5], [8.5], [16.5]])
+        assert cxg.obs().loc["c1"].to_dict() == {"a/b": "y", "_index": 2}
+        assert (cxg.title, cxg.colors) == ("Indexed", {"a/b": {"x": "#ff0000", "y": "#0000ff"}})
+        assert cxg.embeddings == ("table", "u_map")
+        assert cxg.embedding("table").tolist() == [[1, 4], [2, 5], [3, 7]]
+    with h5py.File(source, "a") as file:
+        file["obs"].attrs["encoding-version"] = "0.4.0"
+    with pytest.raises(InputError, match="too new: upgrade"):
+        export(source)
+
+
 @pytest.mark.parametrize("packing", ["gzip", "lzf", "whole file", "zarr 2", "zarr 3", "zarr zip"])
 def test_compressed_files_and_zarr(export, tmp_path, packing):
     adata = cells(values() if packing == "zarr 3" else None, uns={"title": "Lung"})
     adata.obs["donor"] = pd.array([f"d{n}" for n in range(30)], "string")
     if packing.startswith("zarr"):
-        with anndata.settings.override(zarr_write_format=3 if packing == "zarr 3" else 2):
-            source = save(adata, tmp_path / "cells.zarr")
+        source = save(adata, tmp_path / "cells.zarr", zarr_format=3 if packing == "zarr 3" else 2)
         if packing == "zarr zip":
             source = shutil.make_archive(source, "zip", source)
     elif packing == "whole file":

@@ -12,7 +12,8 @@ import tiledb
 from headrace.errors import InputError, StoreError
 
 # Without a budget TileDB holds up to 10 GB of tiles for one query.
-_DEFAULTS = {"sm.mem.total_budget": str(1 << 30), "py.init_buffer_bytes": str(16 << 20)}
+# Buffers grow as needed, and large ones take longer to set up than one gene takes to read.
+_DEFAULTS = {"sm.mem.total_budget": str(1 << 30), "py.init_buffer_bytes": str(1 << 20)}
 _FRAGMENT = re.compile(r"__\d+_\d+_[0-9a-f]{32}(?P<format>_\d+)?")
 
 

@@ -119,7 +119,8 @@ def _read_frame(file: AnnDataFile, path: str, length: int, changes: list[Change]
     index, columns = file.index(path), {}
     if len(index) != length:
         raise InputError(f"{file.name} is damaged: {path} has {len(index):,} rows, and the matrix {length:,}")
-    if (index_name := file.index_name(path)) not in ("_index", "index", *file.columns(path)):
+    index_name = file.index_name(path)
+    if index_name.lstrip("_") != "index" and index_name not in file.columns(path):
         changes.append(Change("renamed", f"{path}/{index_name}", "a CXG names its index column itself"))
     for name in file.columns(path):
         column = file.column(path, name)

@@ -32,9 +32,11 @@ def read_properties(file: AnnDataFile, obs: Mapping[str, Column], changes: list[
     spatial: dict[str, Any] = {}
     unused = []
     # A slash in a column's name nests its colours in groups.
-    color_keys = {f"{name}_colors": name for name in obs if file.has(f"uns/{name}_colors")}
+    color_keys = {f"{name}_colors": name for name in obs}
     for key in dict.fromkeys([*color_keys, *file.keys("uns")]):
         try:
+            if key in color_keys and not file.has(f"uns/{key}"):
+                continue
             if key in color_keys:
                 colors[color_keys[key]] = _colors(file.value(f"uns/{key}"), obs[color_keys[key]])
             elif key in (*_CORPORA_TEXTS, "about"):

@@ -33,6 +33,11 @@ _OLD_PATHS = {
     "obsp/connectivities": "uns/neighbors/connectivities",
     "obsp/distances": "uns/neighbors/distances",
 }
+# From 0.14, anndata can number children. Their names are in this attribute, or else in this array.
+_NUMBERED = {
+    ("dataframe", "0.3.0"): ("df:columns", "columns", "column"),
+    ("dict", "0.2.0"): ("dict:keys", "keys", "item"),
+}
 
 
 @dataclass(frozen=True)
@@ -92,11 +97,25 @@ class Matrix:
         return lines if self.format == "csr" else lines.T
 
 
+class _Numbered(dict[str, Any]):
+    """A group that numbers its children and lists their names apart, seen as one that names them."""
+
+    def __init__(self, group: Any, attribute: str, array: str, prefix: str) -> None:
+        names = list(group.attrs[attribute] if attribute in group.attrs else _decoded(group[array][()]))
+        self.attrs = dict(group.attrs)
+        if prefix == "column":
+            place = int(group.attrs["df:index"])
+            names[place] = names[place] or "_" * max(map(len, names)) + "_index"
+            self.attrs |= {"_index": names[place], "column-order": names[:place] + names[place + 1 :]}
+        super().__init__((name, group[f"{prefix}_{number}"]) for number, name in enumerate(names))
+
+
 class AnnDataFile:
     """An open file. Every method raises `InputError`, naming the element, for one that it cannot read."""
 
     def __init__(self, root: Any, name: str) -> None:
         self._root = root
+        self._found: dict[str, Any] = {}
         self.name = name
 
     def has(self, path: str) -> bool:
@@ -210,10 +229,13 @@ class AnnDataFile:
     def _find(self, path: str) -> Any:
         with self._reading(path):
             group, _, key = path.partition("/")
-            if group == "obsm" and key and _is_array(table := self._root.get(group)):
+            if group == "obsm" and key and _is_array(table := self._find(group)):
                 return table[key] if key in table.dtype.names else None
-            node = self._root.get(path)
-            return self._root.get(_OLD_PATHS[path]) if node is None and path in _OLD_PATHS else node
+            if path not in self._found:
+                node = _descend(self._root, path)
+                old = node is None and path in _OLD_PATHS
+                self._found[path] = _descend(self._root, _OLD_PATHS[path]) if old else node
+            return self._found[path]
 
     def _node(self, path: str) -> Any:
         node = self._find(path)
@@ -292,6 +314,26 @@ def _reading(what: str) -> Iterator[None]:
 
 def _is_array(node: Any) -> bool:
     return hasattr(node, "dtype")
+
+
+def _descend(group: Any, path: str) -> Any:
+    """Returns the element at a path in which any slash may be part of a name, or None."""
+    parts = path.split("/")
+    for cut in range(1, len(parts) + 1):
+        key, rest = "/".join(parts[:cut]), "/".join(parts[cut:])
+        node = group.get(key) if key else None
+        if node is not None and not _is_array(node):
+            encoding = (_attribute(node, "encoding-type"), _attribute(node, "encoding-version"))
+            if encoding in _NUMBERED:
+                node = _Numbered(node, *_NUMBERED[encoding])
+            elif encoding[0] in ("dict", "dataframe") and encoding[1] not in ("0.1.0", "0.2.0"):
+                raise ValueError(f"its encoding, {' '.join(encoding)}, is too new: upgrade Headrace")
+            node = _descend(node, rest) if rest else node
+        elif rest:
+            node = None
+        if node is not None:
+            return node
+    return None
 
 
 def _unnested(group: Any, key: str) -> list[str]:
