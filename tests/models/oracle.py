@@ -73,6 +73,7 @@ def assert_exact(header, data, small=1024):
         if len(payload) > small:
             large.add(described.path)
     emptied = {path.removesuffix("indices") for path in large if path.endswith(".indices")}
+    emptied = {sparse for sparse in emptied if f"{sparse}values" in expected}
     for path, tensor in expected.items():
         if path.rpartition(".")[0] + "." in emptied:
             assert kept[path].dims[0] == 0

@@ -20,7 +20,7 @@ def mark_absent_data(walked: Walked, small: int) -> None:
                     entry.value = "#" + entry.value
         if sum([part.size for part in payload.values()]) <= small:
             continue
-        if path[-1] == "indices":
+        if path[-1] == "indices" and (*path[:-1], "values") in walked.payloads:
             _empty_sparse(follow(walked.model, path[:-1]))
         else:
             _omit(tensor, payload)
