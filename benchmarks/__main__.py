@@ -9,9 +9,7 @@ NAMES = ("executor", "storage", "models", "graphs", "cxg", "datasets")
 
 
 def main():
-    print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
+    print(f"{sys.platform} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     broken = []
     for name in sys.argv[1:] or NAMES:
         print(f"\n== {name}", flush=True)

@@ -11,8 +11,9 @@ __all__ = ["Secret"]
 _SHORTEST_HIDDEN = 6
 _hidden: set[str] = set()
 
-_URL_PASSWORD = r"(?i)(?<![a-z0-9+.-])([a-z][a-z0-9+.-]*://[^\s/:]*):[^\s/]+@"
-_URL_QUERY = r"(?i)\b((?:https?|rediss?|valkeys?)://[^\s?]*)\?[^\s]*[^\s.,:;)'\"]"
+# A pasted password may hold a slash, but `:8080/` is a port.
+_URL_PASSWORD = r"""(://[^\s/:"]*):(?![0-9]+/|[0-9a-fA-F:]*\])[^\s"]+@"""
+_URL_QUERY = r"""(?i)\b((?:https?|rediss?|valkeys?)://[^\s?"]*)\?[^\s"]*[^\s.,:;)'"]"""
 _GCP_NAME = r"projects/[\w.:-]+/secrets/[\w-]+(/versions/[\w-]+)?"
 
 

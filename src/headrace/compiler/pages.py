@@ -86,7 +86,7 @@ def _type(port: Port) -> str:
         return (
             _PYTHON_TYPES[port.value.kind] if port.value.choices else port.value.name.removesuffix(" | None")
         )
-    return "Source" if port.role == "source" else f"{port.cls.__name__} artifact"
+    return "Source" if port.role == "source" else str(port.cls.__name__)
 
 
 def _default(required: bool, default: Any) -> str:

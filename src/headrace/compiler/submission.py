@@ -130,7 +130,7 @@ def _to_vertex(request: Request, file: Path, token: str | None) -> str:
         pipeline_root=where.pipeline_root,
         parameter_values=dict(request.parameters),
     )
-    # Not `job.submit()`, which also calls Resource Manager, creates a missing bucket and edits its IAM policy.
+    # Not `job.submit()`, which also calls Resource Manager, and may create a bucket and edit its policy.
     job._gca_resource.service_account = where.service_account or ""
     job.api_client.create_pipeline_job(
         parent=f"projects/{where.project}/locations/{where.region}",
