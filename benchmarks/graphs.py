@@ -3,14 +3,15 @@
 The servers run on loopback without persistence, share the machine with the loader, and are empty before
 each load. Edge lists are tab-separated text with uniformly random ends, ten edges to a node. Our times
 cover reading, validation, staging and the swap. They are taken in this process, as medians of three
-rounds that alternate with the peer; memory and the two times of `huge` are those of the whole command.
+rounds that alternate with the peer; memory is the peak of a whole process.
 
 - large: the peer is one `redis-cli --pipe` for each master, all at once, replaying the loader's own
   HSETs from files that were written beforehand.
 - rows: the peer reads the file line by line and writes the same layout in place through redis-py's
   cluster client. It is timed in both usual forms: an HSET for each field, pipelined a thousand at a
   time, and one HSET for each thousand fields of a bucket.
-- huge: seconds an edge at 100 million edges, over those at 10 million. It needs about 8 GB of memory.
+- huge: seconds an edge at 100 million edges, over those at 10 million, once each, timed inside a new
+  process. It needs about 8 GB of memory.
 - sampling: one hop from 1,000 nodes with a fanout of 10, then the features of every node reached. The
   peer is PGL 1.2.1's reader in its own environment, timed inside its process. In-degrees are skewed.
 """
@@ -39,6 +40,14 @@ from tests.support.redis_servers import Cluster
 
 MILLION = 1_000_000
 BUCKETS = Keys().buckets(64)
+TIMED_LOAD = """
+import pathlib, sys, time
+from headrace.graphs import load_graph
+edges, url, figure = sys.argv[1:]
+started = time.perf_counter()
+load_graph(edges, url, indexes=["in"])
+pathlib.Path(figure).write_text(str(time.perf_counter() - started))
+"""
 
 
 def write_edges(path, count, *, skewed=False):
@@ -169,22 +178,23 @@ def rows(cluster, folder):
 
 
 def huge(cluster, folder):
-    edges, usages = folder / "edges.tsv", []
+    edges, figure, times = folder / "edges.tsv", folder / "seconds", []
     for count in (10 * MILLION, 100 * MILLION):
         into = write_edges(edges, count)
         cluster.flush()
-        usages.append(run_process([HEADRACE, "load-graph-to-redis", edges, cluster.url, "--indexes", "in"]))
+        usage = run_process([sys.executable, "-c", TIMED_LOAD, edges, cluster.url, figure])
+        times.append(float(figure.read_text()))
         confirm(cluster, into)
-    tenth, whole = usages
-    name, detail = "100M edges, indexes=in", f"{whole.seconds:.1f} s, {tenth.seconds:.1f} s"
-    # Linear, with a quarter to spare for the sort and for caches.
+    tenth, whole = times
+    name, detail = "100M edges, indexes=in", f"{whole:.1f} s, {tenth:.1f} s"
+    # Linear, with a quarter to spare for longer ids, the sort and caches.
     show(
         f"{name}: time an edge over that at 10M",
-        whole.seconds / tenth.seconds / 10,
+        whole / tenth / 10,
         at_most=1.25,
         detail=detail,
     )
-    show(f"{name}: the loader's memory an edge", whole.peak_mb / 100, " B", at_most=50)
+    show(f"{name}: the loader's memory an edge", usage.peak_mb / 100, " B", at_most=50)
 
 
 def sampling(cluster, folder):

@@ -69,6 +69,9 @@ def test_text_gives_the_same_edges_however_it_was_saved(write, content):
         ("1,", "the target is empty"),
         (",1", "the source is empty"),
         ("1,NA", "the target 'NA'"),
+        ("#DIV/0!,2", "the source '#DIV/0!'"),
+        ("#N/A,2", "the source '#N/A'"),
+        ("####,2", "the source '####'"),
         ("-1,2", "the source '-1'"),
         ("1.5,2", "the source '1.5'"),
         ("1.000,2", "the source '1.000'"),
@@ -145,6 +148,7 @@ def test_columns_say_which_is_which(write, text, columns):
         ("0 1 0\n1 2 2\n2 3 0", "src,dst,id", "line 3: the edge id 0 is used twice"),
         ("0 1 1\n1 2 2", "src,dst,id", "line 2: the edge id 2 is too large"),
         ("0\n1\n", "", "one column"),
+        ("My graph,\n\nsrc,dst\n0,1", "", "line 3 looks like the header"),
         ("0 1 5\n3 7\n", "", "line 2: .* has 2 columns"),
         ("", "", "no edges"),
         ("35 1155073", "", "sparse"),
@@ -159,7 +163,7 @@ def test_what_is_ambiguous_or_wrong_is_refused(write, text, columns, message):
 
 
 def test_unused_columns_are_mentioned(write):
-    assert "not used: 'weight'" in read(write("src,dst,weight\n0,1,0.5"))[1].notes[-1]
+    assert "not used for the edges: 'weight'" in read(write("src,dst,weight\n0,1,0.5"))[1].notes[-1]
 
 
 def test_header_and_delimiter_can_be_stated(write):
@@ -193,6 +197,7 @@ class TestRemapping:
         ("text", "warning"),
         [
             ("user,item\nann,pen\nbob,pen", "If it is a header"),
+            ("user,item\nann,pen\nuser,item\nbob,pen", "If it is a header"),
             ("u v\nv w", "If it is a header"),
             ("a b\nb NA", "not as a missing one"),
             ("7 8\n7.0 8", "separate nodes"),

@@ -30,6 +30,7 @@ def features_of(write):
         "a\tb\tNode ID\n4.25\t1000\t2\n.5\t1.5\t0\n2.5\t-3\t1\n",
         "\ufeffpaper_id;a;b\r\n2;4,25;1000\r\n0;0,5;1,5\r\n1;2,5;-3\r\n;;\r\n",
         ",0,1\n0,0.5,1.5\n1,2.5,-3.0\n2,4.25,1000.0\n",
+        ",paperId,a,b\n0,2,4.25,1000\n1,0,0.5,1.5\n2,1,2.5,-3\n",
         "0,1\n0.5,1.5\n2.5,-3.0\n4.25,1000.0\n",
         "2 4.25 1000 cat\n0 0.5 1.5 dog\n1 2.5 -3 cat\n",
         "0.5 1.5\n2.5 -3\n4.25 +1000\n",
@@ -73,6 +74,11 @@ def test_the_id_column_can_be_stated(features_of):
     assert features_of(text, id_column="none")["x"].tolist() == [[1, 2], [2, 0], [3, 1]]
     with pytest.raises(InputError, match="no column 'kee'"):
         features_of(text, id_column="kee")
+
+
+def test_a_column_that_may_be_the_id_is_pointed_out(write):
+    _, remarks = read(write("0 1"), write("a,user_id\n0.5,1\n1.5,0", "f"))
+    assert "rows go by position, not by 'user_id'" in remarks.warnings[0]
 
 
 def test_large_whole_numbers_are_not_rounded(features_of):

@@ -55,7 +55,6 @@ def named_ends(names: Sequence[str] | None) -> tuple[int, int] | None:
 
 def choose(table: Table, columns: Sequence[str]) -> list[int]:
     """Returns the positions of the source, the target and, if `columns` has one, the edge id."""
-    columns = [column.strip() for column in columns]
     roles = [_ALIASES.get(column.lower(), column.lower()) for column in columns]
     if table.width < 2:
         raise InputError(

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from headrace.errors import InputError
 from headrace.formats.detect import Kind
+from headrace.graphs._ahead import one_ahead
 from headrace.graphs._cells import integer_ids, text_ids
 from headrace.graphs._columns import EdgeOptions, choose, named_ends
 from headrace.graphs._files import File, opened, read_arrays, shards
@@ -27,6 +28,8 @@ from headrace.graphs._remarks import Remarks, listed, quoted
 from headrace.graphs._tables import Batch, Places, Table, array_table, arrow_table
 from headrace.graphs._text import text_table
 from headrace.progress import Advance, progress
+
+_ROLES = ("source", "target", "edge id")
 
 
 def read_edges(
@@ -139,24 +142,13 @@ class _Rows:
         if self._first is table:
             self._describe(table, positions)
         before, self._size = self._rows, self._size + self._sizes[table.name]
-        for batch in table.batches(positions):
-            for parts, column, what in zip(
-                self._parts, batch.columns, ("source", "target", "edge id"), strict=False
-            ):
-                parts.append(self._ids(column, batch, what))
-            if self._options.remap_ids and table.names and table.sample is not None:
-                self._refuse_second_header(batch, [table.names[position] for position in positions])
-            if len(positions) == 3:
-                self._places.add(batch)
-            self._rows += len(batch.columns[0])
-            advance(len(batch.columns[0]))
-            expected = self._rows
-            if batch.total_rows:
-                # Shards to come are taken to be like those so far, once those are a fair sample.
-                scale = self._total_size / self._size if self._size > 2**20 else 1
-                expected = max(expected, int((before + batch.total_rows) * scale))
-            text_bytes = self._text_bytes * expected // max(self._rows, 1)
-            expect_edges(self._budget, expected * (1 + self._options.undirected), table.name, text_bytes)
+        with one_ahead(table.batches(positions)) as batches:
+            for batch in batches:
+                self._keep(batch)
+                if self._options.remap_ids and table.names and table.sample is not None:
+                    self._refuse_second_header(batch, [table.names[position] for position in positions])
+                self._expect(table.name, before + batch.total_rows if batch.total_rows else 0)
+                advance(len(batch.columns[0]))
 
     def edges(self) -> Edges:
         sources, targets, ids = self._parts
@@ -173,6 +165,20 @@ class _Rows:
             return edges
         rows = self._rows_by_id(_joined(ids))
         return Edges(edges.sources.take(rows), edges.targets.take(rows), self._rows, rows)
+
+    def _keep(self, batch: Batch) -> None:
+        for parts, column, role in zip(self._parts, batch.columns, _ROLES, strict=False):
+            parts.append(self._ids(column, batch, role))
+        if len(batch.columns) == len(_ROLES):
+            self._places.add(batch)
+        self._rows += len(batch.columns[0])
+
+    def _expect(self, name: str, rows_after_this_file: int) -> None:
+        # Shards to come are taken to be like those so far, once those are a fair sample.
+        scale = self._total_size / self._size if self._size > 2**20 else 1
+        rows = max(self._rows, int(rows_after_this_file * scale))
+        text_bytes = self._text_bytes * rows // max(self._rows, 1)
+        expect_edges(self._budget, rows * (1 + self._options.undirected), name, text_bytes)
 
     def _ids(self, column: pa.Array, batch: Batch, what: str) -> Array:
         if what == "edge id":
@@ -199,15 +205,16 @@ class _Rows:
         return table
 
     def _describe(self, table: Table, positions: Sequence[int]) -> None:
-        roles = zip(("source", "target", "edge id"), positions, strict=False)
+        roles = zip(_ROLES, positions, strict=False)
         used = ", ".join(f"the {role} is {table.label(position)}" for role, position in roles)
         unused = [
             table.label(at) for at in range(table.width) if at not in positions and not table.is_blank(at)
         ]
-        self._remarks.note(f"{table.name}: {used}{f'; not used: {listed(unused)}' if unused else ''}.")
+        rest = f"; not used for the edges: {listed(unused)}" if unused else ""
+        self._remarks.note(f"{table.name}: {used}{rest}.")
 
     def _refuse_second_header(self, batch: Batch, names: Sequence[str]) -> None:
-        same = pc.and_(pc.equal(self._parts[0][-1], names[0]), pc.equal(self._parts[1][-1], names[1]))
+        same = _equals(self._parts[0][-1], self._parts[1][-1], names)
         if (row := pc.index(same, True).as_py()) >= 0:
             raise InputError(f"{batch.where(row)} repeats the header: remove it, or pass `header` false")
 
@@ -219,9 +226,12 @@ class _Rows:
         ends = [edges.sources[0].as_py(), edges.targets[0].as_py()]
         if all(end.isdigit() for end in ends):
             return
+        # Each shard may have the same header, so only other rows show that these are nodes.
         known = pa.array(ends, pa.large_string())
-        if named_ends(ends) or not any(
-            pc.any(pc.is_in(column[1:], known)).as_py() for column in (edges.sources, edges.targets)
+        touching = pc.or_(pc.is_in(edges.sources, known), pc.is_in(edges.targets, known))
+        if (
+            named_ends(ends)
+            or not pc.any(pc.and_not(touching, _equals(edges.sources, edges.targets, ends))).as_py()
         ):
             self._remarks.warn(
                 f"{table.name}: the first row, {quoted(ends[0])} to {quoted(ends[1])}, is taken as an edge. "
@@ -243,6 +253,10 @@ class _Rows:
             f"{self._places.where(row)}: the edge id {ids[row]} is {problem}; the ids of {len(ids):,} rows "
             f"must be 0 to {len(ids) - 1:,}, once each. Or leave id out of `columns`"
         )
+
+
+def _equals(sources: pa.Array, targets: pa.Array, row: Sequence[str]) -> pa.Array:
+    return pc.and_(pc.equal(sources, row[0]), pc.equal(targets, row[1]))
 
 
 def _joined(parts: list[Array]) -> Array:

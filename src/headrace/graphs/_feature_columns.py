@@ -22,9 +22,10 @@ from headrace.graphs._layout import Array, FeatureKind
 from headrace.graphs._remarks import listed
 from headrace.graphs._tables import Table, Where
 
-ID_NAMES = ("node_id", "node_ids", "id", "ids", "node", "nodes")
+ID_ARRAYS = ("node_id", "node_ids", "id", "ids")
 NO_ID_COLUMN = "none"
 
+_ID_COLUMNS = (*ID_ARRAYS, "vertex_id", "nid", "node", "nodes", "vertex", "node_index", "node_idx", "idx")
 _ROW_NUMBERS = ("", "Unnamed: 0", "__index_level_0__", "index")
 
 
@@ -51,7 +52,7 @@ class FeatureOptions:
             and self.id_column in cells
         ):
             return True
-        return _plain(cells[0]) in ID_NAMES or named_ends(cells) is not None
+        return _plain(cells[0]) in _ID_COLUMNS or named_ends(cells) is not None
 
 
 @dataclass(frozen=True)
@@ -136,14 +137,20 @@ def _id_position(table: Table, id_column: str, remap_ids: bool) -> list[int]:
         columns = listed([table.label(position) for position in range(table.width)])
         raise InputError(f"{table.name} has no column {id_column!r} for `id_column`; it has {columns}")
     plain = [_plain(name) for name in names]
-    for name in ID_NAMES:
+    for name in _ID_COLUMNS:
         if name in plain:
             return [plain.index(name)]
+    if len(names) > 1 and names[0] in _ROW_NUMBERS and is_named_like_an_id(names[1]):
+        return [1]
     if table.index:
         return [names.index(table.index)]
-    named_like_one = bool(names) and (names[0] in _ROW_NUMBERS or plain[0].endswith("_id"))
+    named_like_one = bool(names) and (names[0] in _ROW_NUMBERS or is_named_like_an_id(names[0]))
     holds_values = _holds_numbers(table, 0) or _is_list(table.types[0])
     return [0] if remap_ids or named_like_one or not holds_values else []
+
+
+def is_named_like_an_id(name: str) -> bool:
+    return _plain(name).endswith("_id")
 
 
 def _plain(name: str) -> str:

@@ -129,31 +129,37 @@ class FeatureTables:
         ):
             keys, plan = found, replace(plan, keys=[0], scalars=plan.scalars[1:])
         arrays = {(table.names or [])[position]: self._joined(position) for position in plan.lists}
-        told = (
-            [f"rows are matched by {' and '.join(map(table.label, plan.keys))}"]
-            if keys
-            else ["rows go by position"]
-        )
+        single = table.names[plan.scalars[0]] if table.names and len(plan.scalars) == 1 else ""
+        name = single or DEFAULT_NAME
         if plan.scalars:
-            single = table.names[plan.scalars[0]] if table.names and len(plan.scalars) == 1 else ""
-            name = single or DEFAULT_NAME
             if name in arrays:
                 raise InputError(
                     f"{table.name} has a list column {name!r}, the name its other columns would take"
                 )
             stacked = self._stacked(table, plan)
             arrays[name] = stacked[:, 0] if len(plan.scalars) == 1 else stacked
-            told.append(
-                f"the feature {name!r} is {listed([table.label(position) for position in plan.scalars])}"
-            )
+        self._describe(table, plan, name)
+        if self._kind == "edge":
+            return Features(self._name, arrays, where=self._places.where, ends=keys)
+        return Features(self._name, arrays, keys[0] if keys else None, self._places.where)
+
+    def _describe(self, table: Table, plan: Plan, name: str) -> None:
+        matched = plan.keys and self._kind == "node"
+        told = [f"rows are matched by {table.label(plan.keys[0])}" if matched else "rows go by position"]
+        if labels := [table.label(position) for position in plan.scalars]:
+            many = f"{len(labels):,} columns, from {labels[0]} to {labels[-1]}"
+            told.append(f"the feature {name!r} is {many if len(labels) > 8 else listed(labels)}")
         if plan.decimal_comma:
             told.append("commas are decimal marks")
         if plan.unused:
             told.append(f"not used: {listed([table.label(position) for position in plan.unused])}")
         self._remarks.note(f"{self._name}: {'; '.join(told)}.")
-        if self._kind == "edge":
-            return Features(self._name, arrays, where=self._places.where, ends=keys)
-        return Features(self._name, arrays, keys[0] if keys else None, self._places.where)
+        if self._kind == "node" and table.names and not self._options.id_column:
+            others = [table.names[position] for position in (*plan.scalars, *plan.unused)]
+            if doubtful := [repr(other) for other in others if is_named_like_an_id(other)]:
+                self._remarks.warn(
+                    f"{self._name}: {told[0]}, not by {listed(doubtful)}; `id_column` settles it."
+                )
 
     def _joined(self, position: int) -> Any:
         parts = self._parts[position]
@@ -169,7 +175,9 @@ class FeatureTables:
                 self._remarks.note(
                     f"{self._name}: float32 would change some of its large numbers, so it is float64."
                 )
-        if dtype.kind == "f" and any(np.abs(part).max() > 2**53 for part in parts if part.dtype.kind in "iu"):
+        if dtype.kind == "f" and any(
+            np.abs(part).max(initial=0) > 2**53 for part in parts if part.dtype.kind in "iu"
+        ):
             raise InputError(f"{self._name} mixes floats with integers too large for them: save it as npz")
         stacked = np.empty((self._places.rows, len(plan.scalars)), dtype)
         for place, position in enumerate(plan.scalars):

@@ -11,7 +11,7 @@ from headrace.errors import InputError
 from headrace.formats.detect import Kind
 from headrace.formats.h5ad import open_anndata
 from headrace.graphs._cells import text_ids
-from headrace.graphs._feature_columns import ID_NAMES, NO_ID_COLUMN, FeatureOptions
+from headrace.graphs._feature_columns import ID_ARRAYS, NO_ID_COLUMN, FeatureOptions
 from headrace.graphs._feature_tables import (
     DEFAULT_NAME,
     Features,
@@ -79,7 +79,7 @@ def _from_file(
     elif file.kind is Kind.NPY:
         array = arrays[""]
         arrays = {field: array[field] for field in array.dtype.names or ()} or {DEFAULT_NAME: array}
-    key = options.id_column or next((key for key in ID_NAMES if key in arrays and arrays[key].ndim == 1), "")
+    key = options.id_column or next((key for key in ID_ARRAYS if key in arrays and arrays[key].ndim == 1), "")
     if kind == "edge" or key in ("", NO_ID_COLUMN):
         return Features(file.name, arrays)
     if key not in arrays or arrays[key].ndim != 1:

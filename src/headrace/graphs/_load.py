@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from headrace.errors import InputError, StoreError, UnreachableError
+from headrace.graphs._ahead import one_ahead
 from headrace.graphs._capacity import Master, await_replicas, check_room, degree_counts, estimate
 from headrace.graphs._check import structural_problems
 from headrace.graphs._client import Client, command
@@ -103,18 +104,15 @@ def load_graph(
             os.fspath(node_features or ""),
             os.fspath(edge_features or ""),
             num_nodes,
-            EdgeOptions(tuple(columns or ()), header, delimiter, neighbours, remap_ids, undirected),
+            EdgeOptions(_words(columns), header, delimiter, neighbours, remap_ids, undirected),
             FeatureOptions(id_column, embedding, remap_ids),
             remarks,
         )
-        with ThreadPoolExecutor(1) as pool:
+        with ThreadPoolExecutor(2) as pool:
             described = pool.submit(graph.describe, namespace, chosen, num_buckets)
-            degrees: dict[Index, dict[int, int]] = {
-                "in": degree_counts(graph.targets, graph.num_nodes),
-                "out": degree_counts(graph.sources, graph.num_nodes),
-            }
+            into, out_of = pool.map(degree_counts, (graph.targets, graph.sources), [graph.num_nodes] * 2)
         receipt = described.result()
-        fields, size = estimate(graph, chosen, degrees)
+        fields, size = estimate(graph, chosen, {"in": into, "out": out_of})
         if dry_run:
             receipt = replace(receipt, dry_run=True)
             masters = _rehearse(endpoint, keys, num_buckets, size, take_over, remarks)
@@ -122,32 +120,28 @@ def load_graph(
             with Client(endpoint) as client:
                 if not take_over:
                     refuse_foreign_keys(client, keys, num_buckets)
-                with claimed(client, keys, receipt.generation, num_buckets) as swap:
-                    buckets = keys.buckets(num_buckets)
-                    masters = check_room(client, buckets, size, remarks)
-                    receipt = _stage(client, swap.lease, graph, receipt, buckets, fields)
-                    await_replicas(client, buckets, remarks)
-                    swap.count(receipt)
-                    swap.commit(receipt)
-                    await_replicas(client, [*buckets, *keys.infos, keys.state], remarks)
-                    if problems := structural_problems(client, keys, receipt):
-                        raise StoreError(f"part of the swap was undone ({problems[0]}): run the load again")
+                receipt, masters = _replace(client, keys, graph, receipt, fields, size, remarks)
     return LoadResult(
         receipt,
         size,
         masters,
-        degrees["in"],
-        degrees["out"],
+        into,
+        out_of,
         remarks.notes,
         remarks.warnings,
         graph.original_ids,
     )
 
 
+def _words(given: Sequence[str] | None) -> tuple[str, ...]:
+    """Takes a list, or one text with commas as on the command line."""
+    return tuple(
+        word.strip() for word in (given.split(",") if given and isinstance(given, str) else given or ())
+    )
+
+
 def _chosen(indexes: Sequence[str] | None) -> tuple[Index, ...]:
-    if isinstance(indexes, str):
-        indexes = indexes.split(",")
-    wanted = {name.strip() for name in indexes or INDEX_PREFIXES}
+    wanted = set(_words(indexes) or INDEX_PREFIXES)
     if unknown := sorted(wanted - set(INDEX_PREFIXES)):
         raise InputError(f"indexes may name in, out and edges, not {unknown[0]!r}")
     return tuple(index for index in INDEX_PREFIXES if index in wanted)
@@ -167,6 +161,22 @@ def _rehearse(
         return []
 
 
+def _replace(
+    client: Client, keys: Keys, graph: Graph, receipt: Receipt, fields: int, size: int, remarks: Remarks
+) -> tuple[Receipt, list[Master]]:
+    buckets = keys.buckets(receipt.num_buckets)
+    with claimed(client, keys, receipt.generation, receipt.num_buckets) as swap:
+        masters = check_room(client, buckets, size, remarks)
+        receipt = _stage(client, swap.lease, graph, receipt, buckets, fields)
+        await_replicas(client, buckets, remarks)
+        swap.count(receipt)
+        swap.commit(receipt)
+        await_replicas(client, [*buckets, *keys.infos, keys.state], remarks)
+        if problems := structural_problems(client, keys, receipt):
+            raise StoreError(f"part of the swap was undone ({problems[0]}): run the load again")
+    return receipt, masters
+
+
 def _stage(
     client: Client, lease: Lease, graph: Graph, receipt: Receipt, buckets: Sequence[str], fields: int
 ) -> Receipt:
@@ -175,12 +185,9 @@ def _stage(
     client.run([command("HSET", key, GENERATION_FIELD, receipt.generation) for key in staged])
     client.run([command("EXPIRE", key, _STAGING_SECONDS) for key in staged])
     encoder = Encoder(graph, receipt.indexes, staged)
-    batches = encoder.batches()
-    with progress("Staging", fields, "fields") as advance, ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while batch := coming.result():
-            coming = pool.submit(next, batches, None)
+    with progress("Staging", fields, "fields") as advance, one_ahead(encoder.batches()) as batches:
+        for commands, count in batches:
             lease.check()
-            client.run(batch[0])
-            advance(batch[1])
+            client.run(commands)
+            advance(count)
     return replace(receipt, bucket_fields=tuple(encoder.fields), bucket_checksums=tuple(encoder.checksums))

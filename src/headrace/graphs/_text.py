@@ -20,7 +20,10 @@ from headrace.graphs._remarks import Remarks, quoted
 from headrace.graphs._tables import Batch, Table
 
 _SAMPLE_LINES = 100
+_TITLE_LINES = 6
 _EMPTY_ROW = r"[ \t,;]*"
+# A spreadsheet's errors start with # too.
+_COMMENT = r"[ \t]*(?:%|#(?!N/A|NAME\?|[A-Z/0]+!|##+[\t,;]\d))"
 
 
 def text_table(
@@ -65,6 +68,13 @@ class _Text:
         if rows:
             self._first, self._width = self._line, len(rows[0])
             self._filled = max((place + 1 for place, cell in enumerate(rows[0]) if cell), default=0)
+        if header is None and rows and not is_known(rows[0]):
+            for (number, _), row in zip(lines[:_TITLE_LINES], rows, strict=False):
+                if is_known(row):
+                    raise InputError(
+                        f"{self._file.name}, line {number} looks like the header, but line {self._line} is "
+                        "above it: remove any title lines, or start them with #"
+                    )
         if rows and (_is_header(rows, is_known) if header is None else header):
             self._names = rows.pop(0)
             self._remarks.note(f"{self._file.name}: line {self._line} is taken as the header.")
@@ -136,7 +146,7 @@ class _Text:
                 )
             return b"\n"
 
-        return re.sub(rb"\n(?:[ \t]*[#%][^\n]*|[ \t,;]+(?=\n))", emptied, b"\n" + block)[1:]
+        return re.sub(rb"\n(?:%b[^\n]*|[ \t,;]+(?=\n))" % _COMMENT.encode(), emptied, b"\n" + block)[1:]
 
     def _could_be_row(self, comment: str) -> bool:
         cells = cells_of(comment.replace('"', ""), self._delimiter)
@@ -195,7 +205,7 @@ class _Text:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(" \t").startswith(("#", "%"))
+    return bool(re.match(_COMMENT, line))
 
 
 def _line_spans(block: bytes) -> tuple[Array, Array]:
