@@ -101,6 +101,13 @@ def plan_of(table: Table, kind: FeatureKind, options: FeatureOptions) -> Plan:
     return Plan(keys[:2], scalars, lists, unused, has_decimal_commas(cells))
 
 
+def other_id_columns(table: Table, plan: Plan) -> list[str]:
+    """Names the columns that the user may have meant as the node id, instead of what was chosen."""
+    if not table.names or any(_plain(table.names[position]) in _ID_COLUMNS for position in plan.keys):
+        return []
+    return [table.label(at) for at in (*plan.scalars, *plan.unused) if _is_named_like_an_id(table.names[at])]
+
+
 def values_of(column: pa.Array, where: Where, what: str, decimal_comma: bool) -> Array:
     """Returns a column of numbers, or of nested lists of one shape, with a row for each of its cells."""
     shape = [len(column)]
@@ -140,16 +147,16 @@ def _id_position(table: Table, id_column: str, remap_ids: bool) -> list[int]:
     for name in _ID_COLUMNS:
         if name in plain:
             return [plain.index(name)]
-    if len(names) > 1 and names[0] in _ROW_NUMBERS and is_named_like_an_id(names[1]):
+    if len(names) > 1 and names[0] in _ROW_NUMBERS and _is_named_like_an_id(names[1]):
         return [1]
     if table.index:
         return [names.index(table.index)]
-    named_like_one = bool(names) and (names[0] in _ROW_NUMBERS or is_named_like_an_id(names[0]))
+    named_like_one = bool(names) and (names[0] in _ROW_NUMBERS or _is_named_like_an_id(names[0]))
     holds_values = _holds_numbers(table, 0) or _is_list(table.types[0])
     return [0] if remap_ids or named_like_one or not holds_values else []
 
 
-def is_named_like_an_id(name: str) -> bool:
+def _is_named_like_an_id(name: str) -> bool:
     return _plain(name).endswith("_id")
 
 

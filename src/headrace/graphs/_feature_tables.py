@@ -11,7 +11,14 @@ from headrace.errors import InputError
 from headrace.formats.detect import Kind
 from headrace.graphs._cells import integer_ids, text_ids
 from headrace.graphs._columns import EdgeOptions
-from headrace.graphs._feature_columns import NO_ID_COLUMN, FeatureOptions, Plan, plan_of, values_of
+from headrace.graphs._feature_columns import (
+    NO_ID_COLUMN,
+    FeatureOptions,
+    Plan,
+    other_id_columns,
+    plan_of,
+    values_of,
+)
 from headrace.graphs._files import File
 from headrace.graphs._layout import Array, FeatureKind
 from headrace.graphs._memory import Budget
@@ -154,12 +161,8 @@ class FeatureTables:
         if plan.unused:
             told.append(f"not used: {listed([table.label(position) for position in plan.unused])}")
         self._remarks.note(f"{self._name}: {'; '.join(told)}.")
-        if self._kind == "node" and table.names and not self._options.id_column:
-            others = [table.names[position] for position in (*plan.scalars, *plan.unused)]
-            if doubtful := [repr(other) for other in others if is_named_like_an_id(other)]:
-                self._remarks.warn(
-                    f"{self._name}: {told[0]}, not by {listed(doubtful)}; `id_column` settles it."
-                )
+        if self._kind == "node" and not self._options.id_column and (others := other_id_columns(table, plan)):
+            self._remarks.warn(f"{self._name}: {told[0]}, not by {listed(others)}; `id_column` settles it.")
 
     def _joined(self, position: int) -> Any:
         parts = self._parts[position]
