@@ -58,6 +58,8 @@ def test_secret_manager_is_read_with_the_default_credentials(monkeypatch):
         ("redis://user:a/b+c==@host:1", "redis://user:***@host:1"),
         ("cannot read https://h/a?X-Sig=1&b=2: denied", "cannot read https://h/a: denied"),
         ('{"url": "https://h/a?sig=1","n":1}', '{"url": "https://h/a","n":1}'),
+        ("https://token@host/a", "https://***@host/a"),
+        ("http://[::1]:80/a@b", "http://[::1]:80/a@b"),
         ("http://host:8080/a@b", "http://host:8080/a@b"),
         ("hf://owner/repo/file@revision", "hf://owner/repo/file@revision"),
         ("oci://registry:5000/repo@sha256:1", "oci://registry:5000/repo@sha256:1"),

@@ -13,6 +13,7 @@ _hidden: set[str] = set()
 
 # A pasted password may hold a slash, but `:8080/` is a port.
 _URL_PASSWORD = r"""(://[^\s/:"]*):(?![0-9]+/|[0-9a-fA-F:]*\])[^\s"]+@"""
+_URL_TOKEN = r"""(?i)(https?://)[^\s/:@"?#]+@"""
 _URL_QUERY = r"""(?i)\b((?:https?|rediss?|valkeys?)://[^\s?"]*)\?[^\s"]*[^\s.,:;)'"]"""
 _GCP_NAME = r"projects/[\w.:-]+/secrets/[\w-]+(/versions/[\w-]+)?"
 
@@ -77,12 +78,14 @@ def redact(text: str) -> str:
     text = mask(text)
     if "://" not in text:
         return text
-    return re.sub(_URL_QUERY, r"\1", re.sub(_URL_PASSWORD, r"\1:***@", text))
+    for pattern, kept in ((_URL_PASSWORD, r"\1:***@"), (_URL_TOKEN, r"\1***@"), (_URL_QUERY, r"\1")):
+        text = re.sub(pattern, kept, text)
+    return text
 
 
 def holds_password(text: str) -> bool:
     """Says whether the text has a URL with a password in it."""
-    return bool(re.search(_URL_PASSWORD, text) or re.search(r"(?i)://\S*[?&]password=", text))
+    return any(re.search(pattern, text) for pattern in (_URL_PASSWORD, _URL_TOKEN, r"://\S*[?&]password="))
 
 
 def _from_environment(name: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import HEADRACE, ROOT
+from tests.support.commands import HEADRACE, ROOT, headrace
 
 
 def demo(program, folder, real_redis):
@@ -31,6 +31,10 @@ def demo(program, folder, real_redis):
 @pytest.mark.parametrize("real_redis", [True, False])
 def test_the_demo_says_what_it_made_and_leaves_no_server(tmp_path, real_redis):
     demo(HEADRACE, tmp_path, real_redis)
+
+
+def test_the_demo_never_replaces_a_folder_that_only_looks_like_its_own(sample):
+    assert "is not the demo's folder" in headrace("demo", "--out", ".", "--overwrite", code=2).last
 
 
 @pytest.mark.install

@@ -92,6 +92,13 @@ def test_a_mistake_is_named_before_anything_runs(tmp_path, arguments, message):
     assert not (tmp_path / "headrace-runs").exists()
 
 
+def test_text_survives_an_ascii_locale(tmp_path):
+    (tmp_path / "run.yaml").write_text("text: café", encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = headrace("run", f"{ROOT}/tests/local/steps.py:echo", "--params", "run.yaml", env=ascii_only)
+    assert done.stdout == "Output: caf\\xe9\n"
+
+
 def test_a_fault_in_the_users_file_points_at_its_line(tmp_path):
     (tmp_path / "code/flow.py").write_text(PIPELINE.replace("times=times", "times='x'"))
     assert (

@@ -13,6 +13,8 @@ __all__ = ["main"]
 
 
 def main() -> None:
+    # Under an ASCII locale, a name in a report must not fail finished work.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(_run(sys.argv[1:]))
 
 

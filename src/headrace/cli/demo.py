@@ -11,7 +11,9 @@ from headrace.local.page import INDEX
 from headrace.local.spec import read_plan
 from headrace.progress import note, printable
 
-_DEMO_FOLDER = storage.FolderKind("the demo's folder", "model.onnx", frozenset({"dataset", "run"}))
+_DEMO_FOLDER = storage.FolderKind(
+    "the demo's folder", ".headrace-demo", frozenset({"dataset", "model.onnx", "run"})
+)
 _DEFAULT = "headrace-demo"
 
 

@@ -26,7 +26,10 @@ from headrace.local.spec import read_plan
 from headrace.progress import note, printable
 from headrace.secrets import holds_password, redact
 
-RUN_FOLDER = storage.FolderKind("a run's folder", "pipeline.yaml", frozenset({INDEX, "tasks", "workspace"}))
+_YAML = "pipeline.yaml"
+_RUN_FOLDER = storage.FolderKind(
+    "a run's folder", ".headrace-run", frozenset({INDEX, _YAML, "tasks", "workspace"})
+)
 _LOG_LINES = 25
 
 
@@ -49,7 +52,7 @@ def run(
     default = (
         f"headrace-runs/{re.sub(r'[^a-z0-9]+', '-', plan.name.lower())}-{time.strftime('%Y%m%d-%H%M%S')}"
     )
-    output = Output(out or new_folder(default), RUN_FOLDER, overwrite)
+    output = Output(out or new_folder(default), _RUN_FOLDER, overwrite)
     with output.filling(lambda: new_folder(default)) as folder:
         result = run_in(folder, source, plan, values, jobs)
         output.complete = not (result.failures or result.signal)
@@ -72,7 +75,7 @@ def run(
 def run_in(folder: Path, source: Compiled, plan: Plan, values: Mapping[str, Any], jobs: int | None) -> Run:
     folder.mkdir(parents=True, exist_ok=True)
     text = redact(source.text) if holds_password(source.text) else source.text
-    (folder / RUN_FOLDER.marker).write_text(text, encoding="utf-8")
+    (folder / _YAML).write_text(text, encoding="utf-8")
     result = run_plan(
         plan, dict(values), folder, jobs=jobs or os.cpu_count() or 1, python_path=source.python_path
     )
@@ -132,18 +135,22 @@ class Output:
     def filling(self, elsewhere: Callable[[], str]) -> Iterator[Path]:
         """Unless `complete` gets set, an earlier output stays and this one goes `elsewhere`."""
         if self._in_place:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            yield self._folder
+            yield self._marked()
             return
         with storage.scratch() as scratch:
             self._folder = scratch / "run"
-            self._folder.mkdir()
-            yield self._folder
+            yield self._marked()
             if self._overwrite and not self.complete:
                 self._destination = elsewhere()
             storage.publish_folder(
                 self._folder, self._destination, self._kind, overwrite=self._overwrite, move=True
             )
+
+    def _marked(self) -> Path:
+        """The marker tells our folder from someone's own that holds the same names."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / self._kind.marker).touch()
+        return self._folder
 
     def final(self, path: str | Path) -> str:
         """Returns where something written during the run is now."""

@@ -58,7 +58,7 @@ def _main() -> int:
         print(__doc__)
         return 0
     # A log is read while the task runs, and in order.
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
     flags = _parse(sys.argv[1:])
     try:
         _run(flags)

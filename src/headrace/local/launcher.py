@@ -70,7 +70,9 @@ class Launch:
 
     async def run(self, fields: Mapping[str, str], environment: Mapping[str, str]) -> dict[str, Any]:
         """Returns the task's outputs, or raises a `HeadraceError` with its cause."""
-        text = json.dumps(self._message, ensure_ascii=False, separators=(",", ":"))
+        text = json.dumps(
+            self._message, ensure_ascii=sys.getfilesystemencoding() != "utf-8", separators=(",", ":")
+        )
         fields = {**fields, "": text, ".outputs.output_file": str(self._output_file)}
         self._clear()
         command = self._program() + placeholders.fill_command(self._container.command, self._message, fields)

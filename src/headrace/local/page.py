@@ -39,7 +39,9 @@ def write_page(plan: Plan, run: Run) -> None:
     (run.folder / INDEX).write_text(page, encoding="utf-8")
 
 
-def _shown(value: Any, folder: Path) -> str | tuple[Link, ...]:
+def _shown(value: Any, folder: Path) -> str | tuple[Link, ...] | None:
+    if isinstance(value, str):
+        return value or None
     if not isinstance(value, tuple):
         return json.dumps(value, ensure_ascii=False)
     links = [link for stored in value for link in _link(None, Path(stored.uri), folder)]

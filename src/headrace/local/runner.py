@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace import storage
-from headrace.errors import CheckFailedError, HeadraceError, InputError
+from headrace.errors import CheckFailedError, HeadraceError, InputError, StoreError
 from headrace.executor._artifacts import MOUNTS
 from headrace.executor._outputs import is_written
 from headrace.local import placeholders
@@ -213,6 +213,8 @@ class _Runner:
                     outputs = await self._container(task, body, values, place, record)
             except HeadraceError as error:
                 return self._finish(record, "failed", error)
+            except OSError as error:
+                return self._finish(record, "failed", StoreError(f"its folder cannot be written: {error}"))
             except asyncio.CancelledError:
                 self._finish(record, "interrupted")
                 raise
