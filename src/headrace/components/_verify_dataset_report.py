@@ -38,7 +38,13 @@ def conclude(
 
 def findings_table(title: str, findings: Sequence[Finding]) -> Table:
     rows = [
-        (found.path or found.split, found.kind.replace("_", " "), found.cause, found.expected, found.actual)
+        (
+            found.path or found.split or "the dataset",
+            found.kind.replace("_", " "),
+            found.cause,
+            found.expected,
+            found.actual,
+        )
         for found in findings
     ]
     return Table(title, ("File or split", "Problem", "Cause", "Expected", "Actual"), rows)

@@ -116,7 +116,11 @@ def _not_checked(plan: Plan, files: Sequence[FileResult]) -> list[str]:
         notes.append("Digests: the mode is basic_checks.")
     else:
         paths = [job.entry.path for job in unvouched if not (job.expected and job.expected.digests)]
-        about("The digest", paths, "the manifest gives none")
+        about(
+            "The digest",
+            paths,
+            "the manifest gives none" if plan.survey.manifest.kind else "there is no manifest",
+        )
     paths = [job.entry.path for job in unvouched if job.expected and job.expected.size is None]
     about("The size", paths, "the manifest gives none")
     if options.store_checksums:

@@ -158,6 +158,8 @@ def _expected_rows(plan: Plan, split: str) -> int | None:
 
 def _why_not(plan: Plan, split: str, uncounted: list[tuple[Job, Scan]]) -> str:
     options, manifest = plan.survey.options, plan.survey.manifest
+    if not uncounted and not manifest.kind:
+        return "there is no manifest"
     if not uncounted:
         given = (manifest.splits or {}).get(split) is not None
         return "`include` and `exclude` leave out some of its files" if given else "the manifest gives none"

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
@@ -23,6 +24,7 @@ _MAX_LOCAL_WORKERS = 8
 _REMOTE_WORKERS = 16
 _BATCH_BYTES = 4 << 20
 _BATCH_FILES = 256
+_BATCHES_A_WORKER = 16
 
 
 class Scan(NamedTuple):
@@ -39,6 +41,8 @@ def scan_files(plan: Plan, indexes: Sequence[int], keys: Path, workers: int | No
     if workers is not None and workers < 1:
         raise InputError(f"`workers` must be 1 or more, not {workers}")
     local = storage.local_path(plan.survey.listing.location) is not None
+    # Threads slow each other down on small local files, so unless told otherwise they take turns at those.
+    turns = threading.Lock() if local and not workers else nullcontext()
     workers = workers or (min(_cores(), _MAX_LOCAL_WORKERS) if local else _REMOTE_WORKERS)
     stop = threading.Event()
     with progress("Reading", sum(plan.jobs[index].entry.size for index in indexes)) as shown:
@@ -52,10 +56,10 @@ def scan_files(plan: Plan, indexes: Sequence[int], keys: Path, workers: int | No
             jobs = [plan.jobs[index] for index in batch]
             try:
                 advance(0)
-                scans = (
-                    _scan_apart(plan, jobs, advance) if apart else [_scan(plan, job, advance) for job in jobs]
-                )
-                return dict(zip(batch, scans, strict=True))
+                if apart:
+                    return dict(zip(batch, _scan_apart(plan, jobs, advance), strict=True))
+                with turns if len(jobs) == _BATCH_FILES else nullcontext():
+                    return {index: _scan(plan, plan.jobs[index], advance) for index in batch}
             except _StoppedError:
                 return {}
             except BaseException:
@@ -63,7 +67,8 @@ def scan_files(plan: Plan, indexes: Sequence[int], keys: Path, workers: int | No
                 raise
 
         small = list(small_batches(plan.jobs, indexes, workers)) if local else []
-        rest = _batches(plan, sorted(set(indexes).difference(*small)), _BATCH_FILES if local else 1)
+        others = sorted(set(indexes).difference(*small))
+        rest = _batches(plan, others, min(len(others) // (workers * _BATCHES_A_WORKER) + 1, _BATCH_FILES))
         scans: dict[int, Scan] = {}
         with ThreadPoolExecutor(workers) as pool:
             try:

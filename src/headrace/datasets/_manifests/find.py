@@ -15,6 +15,7 @@ from headrace.errors import InputError
 
 _OWN_NAME = re.compile(r"(?i).*manifest.*\.json")
 _CROISSANT_NAME = re.compile(r"(?i)(.*croissant.*|metadata)\.json(ld)?")
+_ANY_MANIFEST = re.compile(r"\.(json|txt|md|yaml|sha)|sum")
 _CARDS = ("README.md", ".huggingface.yaml")
 _INFOS = ("dataset_infos.json", "dataset_info.json")
 _USUAL_NAMES = ("manifest.json", "SHA256SUMS", "SHA512SUMS", "MD5SUMS", "croissant.json", "metadata.json")
@@ -67,7 +68,8 @@ def seals_of(listing: Listing) -> list[str]:
 
 
 def _top_names(listing: Listing) -> list[str]:
-    return sorted(path for path in listing.files if "/" not in path)
+    """Returns the names at the top that could be a manifest's."""
+    return sorted(path for path in listing.files if "/" not in path and _ANY_MANIFEST.search(path.lower()))
 
 
 def _own_manifests(listing: Listing, names: list[str]) -> list[str]:
