@@ -4,11 +4,10 @@ Time is reckoned, not measured, so that a file always takes the same requests. T
 round trip counts as what a link of 100 MB/s carries in 30 ms.
 """
 
-from threading import Thread
-
 from headrace.models._cache import WINDOW_BYTES, Cache, Range
 from headrace.models._plan import CONNECTIONS, Planner
 from headrace.models._sources import Streamed
+from headrace.models._workers import Workers
 from headrace.progress import Advance
 from headrace.storage import RangedReader
 
@@ -34,8 +33,13 @@ class Parallel:
         self._cache = Cache()
         self._cache.add(0, reader.head)
         self._planner = Planner(self._cache, size)
+        self._workers = Workers(reader)
         self._stream: Streamed | None = None
         self._spent = len(reader.head)
+
+    def close(self) -> None:
+        self._workers.close()
+        self._end_stream()
 
     def skipped(self, start: int, end: int) -> None:
         self._planner.skipped(start, end)
@@ -52,12 +56,14 @@ class Parallel:
     def _fill(self, offset: int, start: int, end: int) -> None:
         """Fetches at least the start of a range that the walk, now at `offset`, is waiting for."""
         if self._stream and start - self._stream.position > 2 * ROUND_TRIP:
-            self.close()
+            self._end_stream()
         if not self._stream:
             self.rounds += 1
             if requests := self._next_round(offset, start, end):
                 self._spent += _cost(requests)
-                self._fetch(requests)
+                for first, data in self._workers.read(requests):
+                    self._cache.add(first, data)
+                    self._advance(len(data))
                 return
             self._spent += ROUND_TRIP
             self._stream = Streamed(self._reader.stream(start), start, self._advance)
@@ -87,30 +93,7 @@ class Parallel:
                 left -= last - first
         return bulk
 
-    def _fetch(self, requests: list[Range]) -> None:
-        replies: dict[int, bytes] = {}
-        failures: list[Exception] = []
-
-        def ask(start: int, end: int) -> None:
-            try:
-                replies[start] = self._reader.read(start, end - start)
-            except Exception as error:
-                failures.append(error)
-
-        # Daemons, unlike a pool's workers, do not hold up an interrupted process while a server stalls.
-        threads = [Thread(target=ask, args=request, daemon=True) for request in requests]
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join()
-        if failures:
-            raise failures[0]
-        for start, data in replies.items():
-            self._cache.add(start, data)
-            self._advance(len(data))
-
-    def close(self) -> None:
-        """Ends the stream, if one is open."""
+    def _end_stream(self) -> None:
         if self._stream:
             self._stream.close()
             self._stream = None
