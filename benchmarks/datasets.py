@@ -167,10 +167,17 @@ def scale(folder):
         for shape in (quarter, whole):
             bag = make_bag(folder / "scale", *shape)
             runs.append(sorted((verify(bag) for _ in range(3)), key=lambda usage: usage.seconds)[1])
+            if shape is whole:
+                own = [bag / "data", "--manifest", bag / "manifest.json"]
+                peaks = [
+                    run_process([HEADRACE, name, *own]).peak_mb
+                    for name in ("record-manifest", "verify-dataset")
+                ]
             shutil.rmtree(bag)
         growth, detail = runs[1].seconds / (4 * runs[0].seconds), times(runs[1].seconds, runs[0].seconds)
         show(f"{name}: time a unit, against a quarter the size", growth, at_most=1.25, detail=detail)
         show(f"{name}: peak memory", runs[1].peak_mb, " MB", at_most=500)
+        show(f"{name}: peak memory, recording and verifying our manifest", max(peaks), " MB", at_most=500)
 
 
 def times(ours, theirs):

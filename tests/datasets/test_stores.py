@@ -46,7 +46,10 @@ def test_s3_vouches_with_an_etag_only_where_it_matches(tmp_path, s3):
     part = {"PartNumber": 1, "ETag": s3.client.upload_part(**target, PartNumber=1, Body=TRAIN)["ETag"]}
     s3.client.complete_multipart_upload(**target, MultipartUpload={"Parts": [part]})
     result = verify(s3.uri("data"), tmp_path / "manifest", store_checksums=True)
-    assert (result.passed, [file.vouched_by for file in result.files]) == (True, ["store md5", "sha256"])
+    assert (result.passed, [file.vouched_by for file in result.files]) == (
+        True,
+        ["store md5", "crc32c, md5, sha256"],
+    )
     assert not any("test.csv" in request.target for request in s3.log)
     s3.put("data/test.csv", SPLITS["test.csv"].upper())
     result = verify(s3.uri("data"), tmp_path / "manifest", store_checksums=True)

@@ -1,7 +1,9 @@
 """The JSON documents that are written here: their layout, and the findings file."""
 
+import io
 import json
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
@@ -14,11 +16,18 @@ FINDINGS_VERSION = 1
 
 def render(head: Mapping[str, Any], **tables: Iterable[str]) -> bytes:
     """Writes a JSON object whose long lists, given as JSON, have one row a line, which diffs well."""
-    parts = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in head.items()]
-    for name, rows in tables.items():
-        lines = ",\n  ".join(rows)
-        parts.append(f' "{name}": [\n  {lines}\n ]' if lines else f' "{name}": []')
-    return ("{\n" + ",\n".join(parts) + "\n}\n").encode()
+    out = io.BytesIO()
+    out.write(("{\n" + ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in head.items())).encode())
+    for name, table in tables.items():
+        out.write(f',\n "{name}": ['.encode())
+        # A few rows at a time, so that a long list is in memory once and not four times.
+        rows, before = iter(table), ""
+        while some := list(islice(rows, 1024)):
+            out.write((before + "\n  " + ",\n  ".join(some)).encode())
+            before = ","
+        out.write(b"\n ]" if before else b"]")
+    out.write(b"\n}\n")
+    return out.getvalue()
 
 
 def parse(data: bytes, what: str, key: str, version: int) -> dict[str, Any]:

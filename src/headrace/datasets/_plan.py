@@ -103,7 +103,7 @@ def make_plan(found: Survey, *, hash_with: tuple[str, ...] = _SHA256) -> Plan:
         formats = {}
     selected = selector(options.include, options.exclude)
     hashed = hash_with if options.mode == "all_checks" else ()
-    known = {*hashed, *manifest.spare_digests}
+    known = set(hashed)
     apart = set() if listing.single else {*manifest.seals, *clutter(listing.files)}
     jobs, left_out = [], 0
     for path in sorted(listing.files):
@@ -115,7 +115,7 @@ def make_plan(found: Survey, *, hash_with: tuple[str, ...] = _SHA256) -> Plan:
             left_out += content
             continue
         algorithms, format = hashed, formats.get(path, "")
-        if hashed and expected and not (expected.digests.keys() <= known and "sha256" in expected.digests):
+        if hashed and expected and not expected.digests.keys() <= known:
             algorithms = tuple(sorted({*hashed, *expected.digests}))
         if options.store_checksums and (
             not expected or not expected.digests or store_digests(entry, expected)

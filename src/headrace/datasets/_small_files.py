@@ -16,7 +16,7 @@ from headrace.datasets._plan import Job
 _SMALL_BYTES = 1 << 17
 # Starting a process takes as long as hashing several hundred files.
 MIN_FILES = 500
-_MAX_FILES = 20_000
+_MAX_FILES = 10_000
 _WORKER = Path(__file__).with_name("_hash_worker.py")
 
 

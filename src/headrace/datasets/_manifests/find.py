@@ -153,7 +153,7 @@ def _read_given(listing: Listing, location: str, options: Options) -> Manifest:
 def _read_json(listing: Listing, document: Document, options: Options) -> Manifest:
     root = document.json()
     if "format_version" in root:
-        return own.read(document, root)
+        return own.read(document, root, for_stores=options.store_checksums)
     if "@context" in root:
         return croissant.read(document, root)
     if document.name in ("dataset_dict.json", "state.json", "dataset_info.json") and not {

@@ -58,7 +58,6 @@ class Manifest:
         exhaustive: Whether it means to list every file, rather than only the data.
         strict: Whether it is a bag: nothing unlisted is forgiven in `data_dir`, and all is outside it.
         advisory_sizes: Whether a size is only a hint, which a matching digest overrules.
-        spare_digests: Algorithms that are there for stores to vouch with, and that a hash need not repeat.
         payload: A bag's total of bytes and files.
         sources: The files of the dataset that describe it, and so are not its data.
         seals: Those of them that only hold checksums, and so are not part of its content either.
@@ -80,7 +79,6 @@ class Manifest:
     exhaustive: bool = False
     strict: bool = False
     advisory_sizes: bool = False
-    spare_digests: list[str] = field(default_factory=list)
     payload: list[int] | None = None
     sources: list[str] = field(default_factory=list)
     seals: list[str] = field(default_factory=list)

@@ -30,7 +30,8 @@ def is_as_written(head: bytes) -> bool:
     return re.match(rb'\{\n "format_version": \d+,\n "digest": "sha256:', head) is not None
 
 
-def read(document: Document, root: dict[str, Any]) -> Manifest:
+def read(document: Document, root: dict[str, Any], *, for_stores: bool) -> Manifest:
+    """Unless a store is to vouch, a file's SHA-256 makes its other digests needless."""
     if "findings" in root:
         raise document.error("these are the findings of a verification, not a manifest", "findings")
     version = document.count(root.get("format_version"), "format_version")
@@ -41,27 +42,30 @@ def read(document: Document, root: dict[str, Any]) -> Manifest:
             f"its format is version {version}, and this release reads {FORMAT_VERSION}: upgrade headrace"
         )
         raise document.error(problem, "format_version")
-    manifest = Manifest(
-        KIND, document.name, text=document.text, exhaustive=True, spare_digests=list(ALGORITHMS[1:])
-    )
+    manifest = Manifest(KIND, document.name, text=document.text, exhaustive=True)
     if splits := document.typed(root.get("splits"), dict, "splits"):
         manifest.splits = {name: document.count(rows, "splits", name) for name, rows in splits.items()}
-    for item in document.typed(root.get("files"), list, "files"):
+    # Each parsed entry is let go as soon as it has been taken over.
+    items = document.typed(root.get("files"), list, "files")
+    items.reverse()
+    while items:
+        item = items.pop()
         path = item.get("path") if isinstance(item, dict) else None
         if not path or not isinstance(path, str):
             near = list(item.values())[:1] if isinstance(item, dict) else [item]
             raise document.error(f"each of `files` needs a `path`, found {item!r:.80}", "files", *near)
-        manifest.add(path, _expected(document, path, item))
+        manifest.add(path, _expected(document, path, item, for_stores))
     return manifest
 
 
-def _expected(document: Document, path: str, item: dict[str, Any]) -> Expected:
+def _expected(document: Document, path: str, item: dict[str, Any], for_stores: bool) -> Expected:
     digests = {}
     for name in ALGORITHMS:
         if (digest := item.get(name)) is not None:
             if not is_digest(digest, name):
                 raise document.error(f"the {name} of {path} is not a digest: {digest!r:.80}", path, name)
-            digests[name] = digest.lower()
+            if for_stores or "sha256" not in digests:
+                digests[name] = digest.lower()
     splits = None
     if split := item.get("split"):
         names = split if isinstance(split, list) else [split]
