@@ -22,17 +22,18 @@ def fragments(cxg):
 
 @pytest.mark.parametrize("layout", ["fast", "compact", "dense"])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_streams_into_one_fragment_of_every_layout(export, small_bands, form, layout):
+def test_every_form_streams_into_few_fragments_of_every_layout(export, small_bands, form, layout):
     matrix = values(37, 23)
     matrix[5:15] = matrix[:, -3:] = 0
     made = export(cells(FORMS[form](matrix)), layout=layout)
     assert_matrix(made.path, matrix)
     assert (made.result.n_obs, made.result.n_var, made.result.nnz) == (37, 23, np.count_nonzero(matrix))
     assert made.changes == {}
-    assert fragments(made.path) == {1}
+    # The rows and the columns past a dense array's whole tiles are a fragment each.
+    assert max(fragments(made.path)) <= (3 if layout == "dense" else 1)
 
 
-@pytest.mark.parametrize("layout", ["fast", "compact"])
+@pytest.mark.parametrize("layout", ["fast", "compact", "dense"])
 def test_the_public_write_call_takes_over_when_the_private_one_is_gone(
     export, small_bands, monkeypatch, layout
 ):

@@ -60,7 +60,7 @@ def lost_metadata(monkeypatch):
     monkeypatch.setattr(_write, "_set_metadata", lambda array, values: write(array, {**values, "x": ""}))
 
 
-def reversed_dense(monkeypatch):
+def reversed_columns(monkeypatch):
     write = tiledb.DenseArray.__setitem__
 
     def reverse(array, place, data):
@@ -80,7 +80,8 @@ def reversed_dense(monkeypatch):
         (swapped_values, "compact", "X differs"),
         (faulty_transpose, "fast", "published: Xc differs"),
         (lost_metadata, "fast", "cxg_group_metadata differs.*metadata of obs"),
-        (reversed_dense, "dense", "obs/name_0.*emb/umap.* X differs"),
+        (swapped_values, "dense", "emb/umap differs.* X differs"),
+        (reversed_columns, "fast", "obs/name_0 differs.*obs/cell_type differs"),
     ],
 )
 def test_a_faulty_write_is_caught_and_the_old_cxg_stays(source, tmp_path, monkeypatch, fault, layout, named):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from headrace.cxg._columns import Annotations
 from headrace.cxg._lines import even_lines
-from headrace.cxg._ordered_write import merge_fragments
+from headrace.cxg._ordered_write import write_tiled
 
 _FRAME_TILE = 100_000
 
@@ -52,18 +52,13 @@ def write_dense(
     """Writes a 2-D array from `read(start, stop)`, and returns the bands of rows in which it did so."""
     rows = even_lines(*shape, shape[1], read)
     height = rows.tile_height(largest_tile[0])
-    domain = tiledb.Domain(
-        dimension(axes[0], shape[0], height), dimension(axes[1], shape[1], largest_tile[1])
-    )
+    # Tiles of even width leave fewer columns over than there are tiles.
+    width = shape[1] // -(-shape[1] // largest_tile[1])
+    domain = tiledb.Domain(dimension(axes[0], shape[0], height), dimension(axes[1], shape[1], width))
     attribute = tiledb.Attr("", dtype=dtype, filters=filters())
     tiledb.Array.create(str(path), tiledb.ArraySchema(domain, [attribute]))
-    # TileDB streams into one dense fragment only if the tiles divide the shape, so merge afterwards.
     bands = list(rows.bands(step=height))
-    with tiledb.open(str(path), "w") as array:
-        for start, stop in bands:
-            array[start:stop] = np.ascontiguousarray(read(start, stop))
-    if len(bands) > 1:
-        merge_fragments(str(path))
+    write_tiled(str(path), ((start, read(start, stop)) for start, stop in bands))
     return bands
 
 
