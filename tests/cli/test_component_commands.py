@@ -56,6 +56,12 @@ def test_out_keeps_every_artifact_and_json_is_one_object(sample, gcs):
     assert json.loads(gcs.get("s.json"))["operators"]["Gemm"] == 2
 
 
+def test_a_source_may_have_a_scheme_that_only_its_component_knows(sample, http_server):
+    http_server.put("owner/repo/resolve/main/m.onnx", sample / "model.onnx")
+    hub = {"HF_ENDPOINT": http_server.url}
+    assert headrace("fetch-model-header", "hf://owner/repo/m.onnx", "--json", env=hub).json()["opset"] == 17
+
+
 def test_an_output_is_replaced_only_on_request_and_only_when_the_new_one_is_complete(sample):
     Path("s.json").write_text("mine")
     assert "--overwrite" in headrace("fetch-model-header", "model.onnx", "--summary", "s.json", code=2).last
@@ -81,6 +87,7 @@ def test_a_failed_check_keeps_its_findings(sample):
         ("verify-dataset dataset --workers two", 'workers: expected int, got "two"'),
         ("verify-dataset dataset --config a --config b", "--config is given 2 times"),
         ("verify-dataset absent", "absent"),
+        ("load-graph-to-redis dataset/train.csv redis://127.0.0.1:1", "need --remap-ids"),
         ("fetch-model-header model.onnx --header model.onnx --overwrite", "model.onnx is an input"),
         ("fetch-model-header model.onnx --header a --summary ./a", "is where header goes"),
         ("fetch-model-header model.onnx --token hunter2", "token: expected a reference"),

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import textwrap
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import click
 
 from headrace.authoring import Component
+from headrace.errors import HeadraceError
 from headrace.executor._docstring import describe, documentation_of
 from headrace.executor._json import one_level
 from headrace.executor._signature import Port
@@ -97,4 +99,10 @@ def _option(port: Port, description: str) -> click.Option:
 def _invoke(component: Component, **flags: Any) -> None:
     from headrace.cli.component_run import run_component
 
-    run_component(component, flags)
+    try:
+        run_component(component, flags)
+    except HeadraceError as error:
+        # A library names an option as Python does.
+        spelt = {port.name: _flag(port) for port in component._interface.inputs.values() if not port.required}
+        error.args = (re.sub(r"`(\w+)`", lambda name: spelt.get(name[1], name[0]), str(error)),)
+        raise

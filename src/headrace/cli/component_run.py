@@ -121,7 +121,8 @@ def _is_the_point(artifact: str, settings: Mapping[str, Any]) -> bool:
 
 def _check_places(places: Mapping[str, str], sources: list[str | None], overwrite: bool) -> None:
     def real(location: str) -> str:
-        return os.path.realpath(path) if (path := storage.local_path(location)) else location
+        remote = "://" in location and not location.startswith("file:")
+        return location if remote else os.path.realpath(storage.local_path(location) or location)
 
     taken = {real(source): "an input" for source in sources if source}
     for name, place in places.items():
