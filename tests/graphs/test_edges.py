@@ -287,6 +287,7 @@ class TestBinary:
 
     @pytest.mark.parametrize("symmetry", ["general", "symmetric"])
     @pytest.mark.parametrize("field", ["real", "pattern"])
+    @pytest.mark.filterwarnings("ignore:.*spmatrix:DeprecationWarning")
     def test_matrix_market_agrees_with_scipy(self, tmp_path, symmetry, field):
         matrix = sparse.random_array((20, 20), density=0.2, random_state=0)
         matrix = matrix + matrix.T if symmetry == "symmetric" else matrix
