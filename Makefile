@@ -9,7 +9,7 @@ PYTEST := $(BIN)/python -m pytest
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint check-generated generate redis bench pin \
-	test-slow test-pgl test-s3 test-image test-install test-pythons
+	test-slow test-huge test-pgl test-s3 test-image test-install test-pythons
 
 demo: $(VENV)/.installed
 	$(BIN)/headrace demo --overwrite
@@ -35,6 +35,10 @@ check-generated: $(VENV)/.installed
 # Large models, Valkey and long fault scenarios.
 test-slow: $(VENV)/.installed-dev redis
 	$(PYTEST) -m slow $(ARGS)
+
+# A real export of more than 2^31 non-zeros.
+test-huge: $(VENV)/.installed-dev
+	$(PYTEST) -m huge $(ARGS)
 
 # PGL's own reader, in an environment of its own.
 test-pgl: $(VENV)/.installed-dev redis

@@ -7,7 +7,8 @@ with genes of very different frequency, two embeddings and a few annotations.
   writing nothing. An export is the whole `headrace export-cxg` process, with its read-back and its report.
 - The peer is `array[rows, columns] = values` into the sparse `X` that CZI's portal makes (256 x 2048 tiles,
   capacity 1,024,000, Zstd 22), from a matrix that is already in memory. It is timed in process beside
-  `export_cxg`, which reads, writes and checks a whole CXG. Both get the first 3,000 cells.
+  `export_cxg`, which reads, writes and checks a whole CXG. Both get the first 3,000 cells. `fast`
+  stores the matrix twice, so a further row, with no target, sets it beside the portal's own `Xr` and `Xc`.
 - Memory is the peak resident size of the export's process, at 30,000 cells and at 300,000.
 - A gene is read as a dense column from arrays that are already open: from ours by name through `open_cxg`,
   and from the portal's layout by position with plain TileDB. That array is written with Zstd 3, since level
@@ -108,6 +109,26 @@ def write_like_portal(path, matrix, level):
         array[entries.row.astype(np.uint32), entries.col.astype(np.uint32)] = entries.data
 
 
+def write_pair_like_portal(folder, matrix):
+    zstd = tiledb.ZstdFilter(level=22)
+    indices = tiledb.FilterList([tiledb.ByteShuffleFilter(), zstd])
+    for along, across, lines in (("obs", "var", matrix), ("var", "obs", matrix.T.tocsr())):
+        dimension = tiledb.Dim(
+            along, domain=(0, lines.shape[0] - 1), tile=256, dtype=np.uint32, filters=indices
+        )
+        attributes = [
+            tiledb.Attr("", dtype=np.float32, filters=tiledb.FilterList([zstd])),
+            tiledb.Attr(across, dtype=np.uint32, filters=indices),
+        ]
+        schema = tiledb.ArraySchema(
+            tiledb.Domain(dimension), attributes, sparse=True, allows_duplicates=True, capacity=1_024_000
+        )
+        tiledb.Array.create(str(folder / along), schema)
+        entries = lines.tocoo()
+        with tiledb.open(str(folder / along), "w") as array:
+            array[entries.row.astype(np.uint32)] = {"": entries.data, across: entries.col.astype(np.uint32)}
+
+
 def export_process(source, target, layout):
     shutil.rmtree(target, ignore_errors=True)
     return run_process([HEADRACE, "export-cxg", source, "--cxg", target, "--layout", layout])
@@ -155,6 +176,13 @@ def against_portal(folder, matrix, rng):
         check(targets[0], small)
         detail = f"{taken:.2f} s against {peer:.1f} s"
         show(f"export, {layout}: speed over the portal's settings", peer / taken, at_least=25, detail=detail)
+        if layout == "fast":
+            pair = seconds(lambda: write_pair_like_portal(folder, small))
+            show(
+                "export, fast: speed over the portal's Xr and Xc",
+                pair / taken,
+                detail=f"against {pair:.1f} s",
+            )
 
 
 def gene_reads(folder, matrix, rng):

@@ -43,7 +43,10 @@ def test_without_paths_only_the_point_of_the_command_is_kept(sample):
     assert "OK" in headrace("verify-dataset", "dataset").stdout
     assert headrace("record-manifest", "dataset").stdout.endswith("Wrote manifest.json\n")
     assert headrace("export-cxg", "dataset/cells.h5ad").stdout.endswith("Wrote cells.cxg\n")
-    assert set(os.listdir()) - before == {"manifest.json", "cells.cxg"}
+    headrace("extract-cxg", "cells.cxg")
+    assert set(os.listdir()) - before == {"manifest.json", "cells.cxg", "cells-extract.h5ad"}
+    headrace("extract-cxg", "cells.cxg", "--data", "cells.parquet")
+    assert Path("cells.parquet").read_bytes().startswith(b"PAR1")
 
 
 def test_out_keeps_every_artifact_and_json_is_one_object(sample, gcs):
@@ -87,6 +90,8 @@ def test_a_failed_check_keeps_its_findings(sample):
         ("verify-dataset dataset --workers two", 'workers: expected int, got "two"'),
         ("verify-dataset dataset --config a --config b", "--config is given 2 times"),
         ("verify-dataset absent", "absent"),
+        ("extract-cxg a.cxg --data a.parquet --format fbs", "ends in .parquet"),
+        ("export-cxg dataset/cells.h5ad --cxg a --destination ./a", "a second copy"),
         ("load-graph-to-redis dataset/train.csv redis://127.0.0.1:1", "need --remap-ids"),
         ("fetch-model-header model.onnx --header model.onnx --overwrite", "model.onnx is an input"),
         ("fetch-model-header model.onnx --header a --summary ./a", "is where header goes"),

@@ -183,7 +183,7 @@ def test_the_fingerprint_ignores_order_but_notices_a_moved_value():
     assert fingerprint(rows, columns, data[[1, 0, 2]]) != original
 
 
-@pytest.mark.slow
+@pytest.mark.huge
 @pytest.mark.timeout(3600)
 def test_more_than_two_billion_non_zeros_behind_a_wrapped_indptr(export, tmp_path):
     """Needs about 20 GB of scratch space for the transpose."""

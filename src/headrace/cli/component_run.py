@@ -25,7 +25,7 @@ _FILE_NAMES = {
     "report": "report.html",
     "header": "header.onnx",
     "cxg": "{stem}.cxg",
-    "data": "{stem}.{format}",
+    "data": "{stem}-extract.{format}",
     "id_map": "id_map.csv",
     "checksums": "SHA256SUMS",
 }
@@ -35,7 +35,11 @@ _FOLDER_KINDS = {"cxg": CXG_FOLDER}
 def run_component(component: Component, flags: Mapping[str, Any]) -> None:
     interface = component._interface
     inputs = {name: _value(port, flags[name]) for name, port in interface.inputs.items()}
+    if flags.get("keep_data"):
+        inputs["format"] = _format_for(flags["keep_data"], interface.inputs["format"], inputs["format"])
     places = _places(component, inputs, flags)
+    if inputs.get("destination") and _real(inputs["destination"]) in map(_real, places.values()):
+        raise InputError("--destination is for a second copy, so it cannot be where an artifact goes")
     overwrite = bool(flags.get("overwrite"))
     _check_places(
         places, [inputs[n] for n, port in interface.inputs.items() if port.role == "source"], overwrite
@@ -90,6 +94,16 @@ def _value(port: Port, given: Any) -> Any:
     return values[0]
 
 
+def _format_for(place: str, port: Port, given: str | None) -> str | None:
+    """A file must not hold another format than its ending says."""
+    ending = place.rpartition(".")[2].lower()
+    if ending not in port.value.choices:
+        return given
+    if given not in (None, ending):
+        raise InputError(f"--format is {given}, but {storage.display(place)} ends in .{ending}")
+    return ending
+
+
 def _places(component: Component, inputs: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, str]:
     interface = component._interface
     first = str(next(iter(inputs.values())))
@@ -119,17 +133,18 @@ def _is_the_point(artifact: str, settings: Mapping[str, Any]) -> bool:
     return artifact in ("manifest", "data") or (artifact == "id_map" and settings["remap_ids"])
 
 
-def _check_places(places: Mapping[str, str], sources: list[str | None], overwrite: bool) -> None:
-    def real(location: str) -> str:
-        remote = "://" in location and not location.startswith("file:")
-        return location if remote else os.path.realpath(storage.local_path(location) or location)
+def _real(location: str) -> str:
+    remote = "://" in location and not location.startswith("file:")
+    return location if remote else os.path.realpath(storage.local_path(location) or location)
 
-    taken = {real(source): "an input" for source in sources if source}
+
+def _check_places(places: Mapping[str, str], sources: list[str | None], overwrite: bool) -> None:
+    taken = {_real(source): "an input" for source in sources if source}
     for name, place in places.items():
         if not place:
             raise InputError(f"--{name.replace('_', '-')} needs a path")
         # A CXG may be upgraded in place. Any other input would be replaced by something else entirely.
-        if real(place) in taken and not (name in _FOLDER_KINDS and taken[real(place)] == "an input"):
-            raise InputError(f"{storage.display(place)} is {taken[real(place)]}, so {name} cannot go there")
-        taken[real(place)] = f"where {name} goes"
+        if _real(place) in taken and not (name in _FOLDER_KINDS and taken[_real(place)] == "an input"):
+            raise InputError(f"{storage.display(place)} is {taken[_real(place)]}, so {name} cannot go there")
+        taken[_real(place)] = f"where {name} goes"
         storage.check_destination(place, overwrite=overwrite, kind=_FOLDER_KINDS.get(name))
