@@ -4,6 +4,7 @@ import dataclasses
 import importlib
 import inspect
 import pkgutil
+import re
 from pathlib import Path
 
 import click
@@ -41,7 +42,8 @@ def arguments(name, function):
 def members(name, cls):
     yield f"class {name}({', '.join(base.__name__ for base in cls.__bases__ if base is not object)})"
     fields = [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
-    for member in sorted({*fields, *vars(cls)}):
+    assigned = re.findall(r"self\.(\w+)(?=[\w., ]*(?::.*)? = )", inspect.getsource(cls))
+    for member in sorted({*fields, *assigned, *vars(cls)}):
         value = vars(cls).get(member)
         if member == "__init__" and not fields and cls is not headrace.Component:
             yield from arguments(name, value)

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from headrace.phrases import human_bytes
 from headrace.secrets import redact
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-__all__ = ["Advance", "human_bytes", "note", "printable", "progress", "warn"]
+__all__ = ["Advance", "note", "printable", "progress", "warn"]
 
 Advance = Callable[[int], None]
 
@@ -22,15 +23,6 @@ _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) i
 
 # A terminal has room for one live bar; inner work stays quiet while outer work shows.
 _showing = threading.Lock()
-
-
-def human_bytes(size: float) -> str:
-    """Formats a size in decimal units: `1.5 GB`."""
-    for unit in ("B", "kB", "MB", "GB"):
-        if abs(size) < 999.95:
-            return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
-        size /= 1000
-    return f"{size:.1f} TB"
 
 
 def printable(text: str) -> str:

@@ -55,6 +55,7 @@ def test_out_keeps_every_artifact_and_json_is_one_object(sample, gcs):
     ).json()
     assert result["opset"] == json.loads(Path(result["artifacts"]["metrics"]).read_text())["opset"] == 17
     assert sorted(os.listdir("kept")) == ["header.onnx", "metrics.json", "report.html"]
+    assert "5,637 parameters" in Path("kept/report.html").read_text()
     assert result["artifacts"]["summary"] == gcs.uri("s.json")
     assert json.loads(gcs.get("s.json"))["operators"]["Gemm"] == 2
 

@@ -63,6 +63,22 @@ def test_the_worked_example_has_every_field_in_its_place(store, example):
         assert [nodes.tolist() for nodes in graph.successors(range(4))] == [[1], [3], [1], []]
 
 
+def test_keys_stored_in_version_1_are_read_checked_replaced_and_cleared(store, example):
+    for key, value in json.loads(SAMPLE_RECEIPT.with_name("keys-1.json").read_text()).items():
+        if isinstance(value, str):
+            store.client.set(key, value)
+        else:
+            store.client.hset(key, mapping={field: bytes.fromhex(data) for field, data in value.items()})
+    with RedisGraph(store.url) as graph:
+        assert graph.predecessors([1])[0].tolist() == [0, 2]
+        assert graph.edges([2]).tolist() == [[1, 3]]
+        assert graph.node_features("x", [1]).tolist() == [[1, 1.5]]
+        assert graph.edge_features("w", [2]).tolist() == [0.75]
+    assert check_graph(store.url).passed
+    load_graph(redis_url=store.url, **example, num_buckets=1)
+    assert (clear_graph(store.url), all_keys(store)) == (1, set())
+
+
 def test_a_stored_receipt_of_version_1_still_describes_the_worked_example(redis_server, example):
     receipt = Receipt.from_json(SAMPLE_RECEIPT.read_text())
     assert receipt.node_features == {"x": FeatureType((2,), "float32")}

@@ -142,6 +142,7 @@ def looped(word: str) -> str:
     return steps.join(tables=dsl.Collected(written.output)).output
 
 
+@pytest.mark.filterwarnings("ignore:.*non-Python base image")
 @pytest.mark.parametrize(
     ("pipeline", "word", "result"), [(chosen, "a", "first"), (chosen, "b", "<B><B>"), (looped, "", "x:1|y:1")]
 )

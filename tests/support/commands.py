@@ -13,7 +13,11 @@ HEADRACE = str(Path(sys.executable).with_name("headrace"))
 def headrace(*arguments, code=0, cwd=None, env=None):
     """Returns the finished process, with `.last` as its last line and `.json()` for its output."""
     done = subprocess.run(
-        [HEADRACE, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, env={**os.environ, **(env or {})}
+        [HEADRACE, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
     )
     assert done.returncode == code, done.stdout + done.stderr
     assert ("Traceback" in done.stderr) <= (code == 4), done.stderr

@@ -1,5 +1,6 @@
 """The `headrace` command. Its commands, flags and exit codes are stable; this package is internal."""
 
+import gc
 import os
 import signal
 import sys
@@ -15,6 +16,8 @@ __all__ = ["main"]
 def main() -> None:
     # Under an ASCII locale, a name in a report must not fail finished work.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Imports and long listings make many lasting objects, which the default would scan over and over.
+    gc.set_threshold(100_000)
     sys.exit(_run(sys.argv[1:]))
 
 

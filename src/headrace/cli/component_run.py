@@ -1,6 +1,7 @@
 """Runs a component for its command, and puts the artifacts where they were asked for."""
 
 import contextlib
+import contextvars
 import io
 import json
 import os
@@ -12,6 +13,7 @@ from typing import Any
 from headrace import storage
 from headrace.authoring import Component
 from headrace.cli.results import print_json
+from headrace.components._outputs import PAGE_IS_KEPT
 from headrace.cxg._folder import CXG_FOLDER
 from headrace.errors import CheckFailedError, InputError
 from headrace.executor._direct import run_here
@@ -55,9 +57,11 @@ def run_component(component: Component, flags: Mapping[str, Any]) -> None:
             for name, port in interface.outputs.items()
             if port.role == "artifact"
         }
+        context = contextvars.copy_context()
+        context.run(PAGE_IS_KEPT.set, "report" in places)
         try:
             with contextlib.redirect_stdout(report):
-                outputs, artifacts = run_here(component, inputs, paths, folder)
+                outputs, artifacts = context.run(run_here, component, inputs, paths, folder)
         except CheckFailedError as error:
             # The findings of a failed check are what it was run for.
             failure, artifacts = error, {}

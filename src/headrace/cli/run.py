@@ -23,6 +23,7 @@ from headrace.local.plan import Plan
 from headrace.local.records import Run, TaskFailedError
 from headrace.local.runner import check_runnable, run_plan
 from headrace.local.spec import read_plan
+from headrace.phrases import first_few
 from headrace.progress import note, printable
 from headrace.secrets import holds_password, redact
 
@@ -99,7 +100,7 @@ def raise_failure(result: Run, output: "Output") -> None:
     first, *others = result.failures
     assert first.error is not None
     if others:
-        note(f"Also failed: {', '.join(record.name for record in others[:10])}{', ...' * (len(others) > 10)}")
+        note(f"Also failed: {first_few([record.name for record in others])}")
     if first.log:
         note(f"The log of {first.name} is {output.final(first.log)}")
     raise TaskFailedError(f"{first.name} failed: {first.error}", first.error.exit_code)

@@ -14,6 +14,7 @@ from headrace.executor import _loading
 from headrace.executor._failure import USER_CODE_FAILED, Terminated, cause_of
 from headrace.local import documents, parameters
 from headrace.local.records import TaskFailedError
+from headrace.phrases import suggestion
 from headrace.progress import note
 
 
@@ -40,7 +41,7 @@ def compiled(pipeline: str) -> Compiled:
     if "/" not in pipeline and not os.path.isfile(pipeline):
         known = shipped()
         if pipeline not in known:
-            hint = _loading.suggestion(pipeline, known) or f" ({', '.join(known)})"
+            hint = suggestion(pipeline, known) or f" ({', '.join(known)})"
             raise NotFoundError(f"{pipeline} is neither a file nor a shipped pipeline{hint}")
         return Compiled(pipeline, compile_text(known[pipeline]))
     return Compiled(storage.display(pipeline), documents.read_text(pipeline))

@@ -13,9 +13,9 @@ from kfp.local import config as local_config
 from headrace.errors import DefinitionError
 from headrace.executor._docstring import describe, documentation_of
 from headrace.executor._json import Mismatch, one_level, to_json
-from headrace.executor._loading import suggestion
 from headrace.executor._signature import Interface, Port
 from headrace.local.containers import OUR_COMMAND, STOCK_MODULE
+from headrace.phrases import suggestion
 from headrace.secrets import Secret
 
 # No image is published. This name can resolve only to one built on the same machine.

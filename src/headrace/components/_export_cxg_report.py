@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from headrace.cxg import Change, Export
-from headrace.cxg._changes import counted
 from headrace.cxg._preview import preview
-from headrace.progress import human_bytes
+from headrace.phrases import counted, human_bytes
 from headrace.reports import Facts, Report, Scatter, Table
 
 _NAMES_IN_A_ROW = 8

@@ -5,7 +5,7 @@ from collections import Counter
 from headrace.models import ModelHeader, Tensor, Value
 from headrace.models._header import totals_by_dtype
 from headrace.models._schema import operator_name
-from headrace.progress import human_bytes
+from headrace.phrases import counted, human_bytes
 from headrace.reports import Bars, Facts, Notes, Report, Section, Status, Table
 
 _BARS = 15
@@ -14,7 +14,7 @@ _LONGEST_TEXT = 200
 
 def failure_report(source: str, why: str) -> Report:
     """Says why a model could not be read."""
-    return Report(f"Model header: {source}", "failed", why)
+    return Report(f"fetch-model-header: {source}", "failed", why)
 
 
 def header_report(header: ModelHeader) -> Report:
@@ -36,21 +36,21 @@ def header_report(header: ModelHeader) -> Report:
             {
                 "Bytes read": f"{human_bytes(header.bytes_read)} of {human_bytes(header.file_bytes)} "
                 f"({header.bytes_read / header.file_bytes:.1%})",
-                "Requests": f"{header.requests:,} in {_some(header.rounds, 'round')}",
+                "Requests": f"{header.requests:,} in {counted(header.rounds, 'round')}",
             },
         ),
     ]
     status: Status = "warning" if header.warnings else "ok"
-    return Report(f"Model header: {header.source}", status, _verdict(header), sections)
+    return Report(f"fetch-model-header: {header.source}", status, _verdict(header), sections)
 
 
 def _verdict(header: ModelHeader) -> str:
-    ends = f"{_some(len(header.inputs), 'input')} and {_some(len(header.outputs), 'output')}"
+    ends = f"{counted(len(header.inputs), 'input')} and {counted(len(header.outputs), 'output')}"
     opset = "" if header.opset is None else f", opset {header.opset}"
     if header.tensors is None:
         return f"{ends}, inferred from the end of the graph{opset}"
-    parameters = _some(header.parameter_count or 0, "parameter")
-    return f"{parameters} in {_some(len(header.tensors), 'tensor')}, {ends}{opset}"
+    parameters = counted(header.parameter_count or 0, "parameter")
+    return f"{parameters} in {counted(len(header.tensors), 'tensor')}, {ends}{opset}"
 
 
 def _notes(header: ModelHeader) -> list[str]:
@@ -82,7 +82,7 @@ def _operators(header: ModelHeader) -> list[Section]:
     if not counts:
         return []
     listed = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
-    title = f"Operators: {_some(counts.total(), 'node')} of {_some(len(counts), 'type')}"
+    title = f"Operators: {counted(counts.total(), 'node')} of {counted(len(counts), 'type')}"
     return [Bars("Most used operators", _largest(counts)), Notes(title, [listed])]
 
 
@@ -128,7 +128,7 @@ def _tensors(tensors: tuple[Tensor, ...]) -> list[Section]:
 def _largest(counts: Counter[str]) -> dict[str, float]:
     bars: dict[str, float] = dict(counts.most_common(_BARS))
     if len(counts) > _BARS:
-        bars[f"({_some(len(counts) - _BARS, 'other')})"] = counts.total() - sum(bars.values())
+        bars[f"({counted(len(counts) - _BARS, 'other')})"] = counts.total() - sum(bars.values())
     return bars
 
 
@@ -136,10 +136,6 @@ def _shape(value: Value | Tensor) -> str:
     if value.shape is None:
         return "not stated"
     return "[" + ", ".join("?" if size is None else str(size) for size in value.shape) + "]"
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
 
 
 def _short(text: str) -> str:

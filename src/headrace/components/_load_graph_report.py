@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from headrace.graphs import LoadResult, Receipt
-from headrace.progress import human_bytes
+from headrace.phrases import counted, human_bytes
 from headrace.reports import Bars, Facts, Notes, Report, Section, Table
 
 
@@ -49,8 +49,7 @@ def load_report(result: LoadResult) -> Report:
 
 
 def size_of(receipt: Receipt) -> str:
-    nodes, edges = receipt.num_nodes, receipt.num_edges
-    return f"{nodes:,} node{'s' * (nodes != 1)} and {edges:,} edge{'s' * (edges != 1)}"
+    return f"{counted(receipt.num_nodes, 'node')} and {counted(receipt.num_edges, 'edge')}"
 
 
 def graph_facts(receipt: Receipt) -> list[Section]:

@@ -7,8 +7,7 @@ from pathlib import Path
 from headrace import HTML, Artifact, Metrics
 from headrace.datasets import Finding, Verification
 from headrace.datasets._documents import findings_json
-from headrace.datasets._findings import counted
-from headrace.progress import human_bytes
+from headrace.phrases import counted, human_bytes
 from headrace.reports import Bars, Facts, Notes, Report, Status, Table
 
 from ._outputs import write_report
@@ -70,7 +69,7 @@ def _report(verification: Verification) -> Report:
     }
     shown = sorted(files, key=lambda file: bool(file.vouched_by))[:_FILES_ON_THE_PAGE]
     return Report(
-        "Dataset verification",
+        "verify-dataset",
         "skipped" if verification.mode == "no_checks" else status,
         verdict[:1].upper() + verdict[1:] + ".",
         [

@@ -77,7 +77,7 @@ def tabulate_models(
     counts = {status: sum(row["status"] == status for row in models) for status in STATUSES}
     shown = [name for name in COLUMNS if name != "reason"]
     content = Report(
-        "Model audit",
+        "audit-models",
         "ok" if found["passed"] else "failed",
         ", ".join(f"{count:,} {status}" for status, count in counts.items() if count) or found["message"],
         [

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from headrace import HTML, Artifact, Dataset, Metrics, Output, Source, component
+from headrace.phrases import human_bytes
 
 from ._outputs import write_json, write_report
 
@@ -50,7 +51,6 @@ def extract_cxg(
     from headrace.cxg import extract_cxg as extract
     from headrace.cxg._names import listing
     from headrace.cxg._selection import parse_where
-    from headrace.progress import human_bytes
     from headrace.reports import Facts, Report, Table
 
     conditions = parse_where(where or ())

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from headrace import HTML, Artifact, Metrics, Output, Source, component
+from headrace.phrases import counted, human_bytes
 
 from ._outputs import write_report
 
@@ -51,8 +52,6 @@ def record_manifest(
         headrace record-manifest data/ --manifest data/manifest.json
     """
     from headrace import datasets, storage
-    from headrace.datasets._findings import counted
-    from headrace.progress import human_bytes
     from headrace.reports import Facts, Notes, Report, Table
 
     from ._verify_dataset_report import findings_table
@@ -70,7 +69,7 @@ def record_manifest(
         overwrite=True,
     )
     content = Report(
-        "Dataset manifest",
+        "record-manifest",
         "warning" if recording.warnings else "ok",
         f"Recorded {counted(recording.files, 'file')}, {human_bytes(recording.num_bytes)}.",
         [

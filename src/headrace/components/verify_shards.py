@@ -3,6 +3,7 @@
 from typing import Literal
 
 from headrace import HTML, Artifact, Input, Metrics, Output, Source, component
+from headrace.phrases import counted, human_bytes
 
 from .verify_dataset import Verified
 
@@ -90,9 +91,7 @@ def verify_shard(
     """
     from pathlib import Path
 
-    from headrace.datasets._findings import counted
     from headrace.datasets._shards import scan_shard
-    from headrace.progress import human_bytes
 
     files = scan_shard(dataset, Path(plan.path), shard, Path(partial.path), workers)
     print(f"Shard {shard}: {counted(len(files), 'file')}, {human_bytes(sum(file.size for file in files))}")

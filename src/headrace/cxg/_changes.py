@@ -20,8 +20,3 @@ class Change:
     kind: Kind
     element: str
     detail: str
-
-
-def counted(number: int, noun: str) -> str:
-    """Returns `1 cell` or `2,000 cells`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace.cxg._changes import Change, Kind, counted
+from headrace.cxg._changes import Change, Kind
 from headrace.cxg._names import free_name, listing, unknown
 from headrace.cxg._source import Frame
 from headrace.formats.h5ad import Column
+from headrace.phrases import counted
 
 # Every label goes into the schema that the browser loads first, so identifiers are stored as text.
 MANY_LABELS = 1000

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace.cxg._changes import Change, counted
+from headrace.cxg._changes import Change
 from headrace.cxg._lines import even_lines
 from headrace.cxg._names import free_name
 from headrace.cxg._source import Embedding, Source
 from headrace.errors import InputError
+from headrace.phrases import counted
 
 # How far outside the other points, as a share of their extent, cells without coordinates are drawn.
 _MARGIN = 0.05

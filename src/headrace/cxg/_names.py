@@ -1,10 +1,10 @@
 """Makes names unique, and says which name was meant."""
 
-import difflib
 from collections.abc import Collection, Container, Sequence
 from itertools import count
 
 from headrace.errors import InputError
+from headrace.phrases import first_few, suggestion
 
 _SHOWN = 12
 
@@ -17,15 +17,12 @@ def free_name(name: str, taken: Container[str], separator: str = "_") -> str:
 
 
 def listing(names: Collection[str]) -> str:
-    """Joins the first few names, and counts the rest."""
-    shown = ", ".join(repr(name) for name, _ in zip(names, range(_SHOWN), strict=False))
-    return shown + (f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else "") or "none"
+    """Quotes each name, since a label may hold commas."""
+    return first_few(names, _SHOWN, repr) or "none"
 
 
 def unknown(owner: str, noun: str, missing: Sequence[str], known: Collection[str]) -> InputError:
     """Returns the error for names that are not there, with the likely spelling of the first."""
     # Comparing with millions of cell names would take minutes.
-    folded = {name.casefold(): name for name in known} if len(known) <= 100_000 else {}
-    close = difflib.get_close_matches(missing[0].casefold(), folded, n=1, cutoff=0.75)
-    advice = f"Did you mean {folded[close[0]]!r}?" if close else f"It has {listing(known)}"
-    return InputError(f"{owner} has no {noun} {listing(missing)}. {advice}")
+    hint = suggestion(missing[0], known if len(known) <= 100_000 else (), repr)
+    return InputError(f"{owner} has no {noun} {listing(missing)}{hint or f'. It has {listing(known)}'}")

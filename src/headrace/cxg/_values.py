@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from headrace.cxg._changes import Change, counted
+from headrace.cxg._changes import Change
 from headrace.cxg._lines import line_numbers, unsigned
 from headrace.errors import InputError
+from headrace.phrases import counted
 
 # Few enough entries that the arithmetic of a fingerprint stays in the processor's cache.
 _SLICE = 1 << 15

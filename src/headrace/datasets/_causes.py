@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from headrace import storage
-from headrace.datasets._findings import first_few
 from headrace.datasets._hashing import new_hasher
 from headrace.datasets._manifests.model import Expected
 from headrace.formats.detect import HEAD_BYTES, Kind, detect, lfs_target
+from headrace.phrases import first_few
 from headrace.storage import Entry
 
 _BLOCK_BYTES = 1 << 20

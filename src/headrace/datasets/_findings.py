@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from headrace.errors import CheckFailedError, InputError
+from headrace.phrases import counted
 
 Mode = Literal["all_checks", "basic_checks", "no_checks"]
 Severity = Literal["error", "warning"]
@@ -188,17 +189,6 @@ def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
         return finding.severity, place, finding.kind, finding.path or "", finding.split or ""
 
     return tuple(sorted(findings, key=key))
-
-
-def counted(number: int, noun: str) -> str:
-    """Returns `1 file` or `2 files`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def first_few(names: Sequence[str]) -> str:
-    """Returns `a, b, c and 4 more`."""
-    rest = len(names) - _NAMED_IN_MESSAGE
-    return ", ".join(names[:_NAMED_IN_MESSAGE]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _shortened(text: str) -> str:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from headrace.datasets._findings import FileResult, Finding, Verification, counted, first_few, in_order
+from headrace.datasets._findings import FileResult, Finding, Verification, in_order
 from headrace.datasets._judge_files import judge_files
 from headrace.datasets._judge_splits import judge_splits
 from headrace.datasets._listing import canonical
@@ -13,6 +13,7 @@ from headrace.datasets._names import is_tooling
 from headrace.datasets._patterns import any_of
 from headrace.datasets._plan import Plan
 from headrace.datasets._scan import Scan
+from headrace.phrases import counted, first_few
 
 
 def judge(plan: Plan, scans: Sequence[Scan], keys: Sequence[tuple[Path, int]]) -> Verification:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from headrace.datasets._causes import missing_shards, multiple_cause
-from headrace.datasets._findings import Finding, Severity, first_few
+from headrace.datasets._findings import Finding, Severity
 from headrace.datasets._plan import Job, Plan
 from headrace.datasets._rows.formats import OTHER
 from headrace.datasets._scan import Scan
+from headrace.phrases import first_few
 
 
 @dataclass

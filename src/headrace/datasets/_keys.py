@@ -18,10 +18,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace import storage
-from headrace.datasets._findings import Finding, counted
+from headrace.datasets._findings import Finding
 from headrace.datasets._plan import Plan
 from headrace.datasets._rows.files import read_columns
 from headrace.datasets._rows.text import UnreadableError
+from headrace.phrases import counted
 from headrace.progress import progress
 
 _RECORD = np.dtype(

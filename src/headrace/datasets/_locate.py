@@ -1,12 +1,13 @@
 """Gives later steps the location of a file, but only of one that a verification vouched for."""
 
 from headrace import storage
-from headrace.datasets._findings import FileResult, Verification, first_few
+from headrace.datasets._findings import FileResult, Verification
 from headrace.datasets._hashing import HashingReader
 from headrace.datasets._listing import canonical, list_dataset
 from headrace.datasets._manifests.find import seals_of
 from headrace.datasets._names import inside, is_litter, is_tooling
 from headrace.errors import CheckFailedError, InputError, NotFoundError
+from headrace.phrases import first_few
 from headrace.storage import Entry
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from headrace import storage
 from headrace.datasets._documents import render
-from headrace.datasets._findings import Finding, first_few, in_order
+from headrace.datasets._findings import Finding, in_order
 from headrace.datasets._judge import content_digest
 from headrace.datasets._judge_splits import judge_splits
 from headrace.datasets._listing import canonical, list_dataset
@@ -21,6 +21,7 @@ from headrace.datasets._patterns import selector
 from headrace.datasets._plan import Job, Plan, Survey, make_plan, sniff
 from headrace.datasets._scan import Scan, scan_files
 from headrace.errors import InputError
+from headrace.phrases import first_few
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from headrace import storage
 from headrace.datasets._documents import parse
-from headrace.datasets._findings import Finding, Verification, first_few
+from headrace.datasets._findings import Finding, Verification
 from headrace.datasets._judge import judge
 from headrace.datasets._listing import Listing, canonical
 from headrace.datasets._manifests.model import Expected, Manifest
@@ -20,6 +20,7 @@ from headrace.datasets._plan import Plan, Survey, make_plan, survey
 from headrace.datasets._rows.dialect import Dialect
 from headrace.datasets._scan import Scan, scan_files
 from headrace.errors import InputError
+from headrace.phrases import first_few
 from headrace.storage import Entry
 
 FORMAT_VERSION = 1

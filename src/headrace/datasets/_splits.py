@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from headrace.datasets._findings import Finding, Severity, first_few
+from headrace.datasets._findings import Finding, Severity
 from headrace.datasets._listing import Listing
 from headrace.datasets._manifests import huggingface, own
 from headrace.datasets._manifests.model import Manifest
@@ -13,6 +13,7 @@ from headrace.datasets._names import base_name, clutter, is_paper
 from headrace.datasets._options import Options
 from headrace.datasets._patterns import glob, is_literal
 from headrace.datasets._rows.formats import OTHER, choose_data, commonest, family, format_of, is_skipped
+from headrace.phrases import first_few
 
 _SHARDED = re.compile(r"data/(\w+(?:\.\w+)*)-[0-9]{5}-of-[0-9]{5}[^/]*\.[^/]*")
 _KEYWORDS = {

@@ -11,9 +11,9 @@ from headrace.executor._annotations import is_artifact
 from headrace.executor._executor import Executor
 from headrace.executor._inputs import make_artifact, path_of
 from headrace.executor._json import Mismatch, to_json
-from headrace.executor._loading import suggestion
 from headrace.executor._signature import Interface, Port, interface_of
 from headrace.executor._text import from_text
+from headrace.phrases import suggestion
 
 
 class Result(NamedTuple):

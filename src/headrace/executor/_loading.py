@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from headrace.errors import InputError, NotFoundError
+from headrace.phrases import suggestion
 
 
 def from_module(reference: str) -> Any:
@@ -72,11 +73,3 @@ def _member(module: Any, name: str) -> Any:
     if not hasattr(module, name):
         raise NotFoundError(f"{module.__name__} has no function {name}{suggestion(name, dir(module))}")
     return getattr(module, name)
-
-
-def suggestion(name: str, known: Any) -> str:
-    """Returns the end of a sentence about a misspelt name."""
-    import difflib
-
-    close = difflib.get_close_matches(name, list(known), n=1)
-    return f". Did you mean {close[0]}?" if close else ""

@@ -11,7 +11,8 @@ from headrace.executor._annotations import is_artifact
 from headrace.executor._inputs import field, listed, make_artifact, path_of, section
 from headrace.executor._json import MAX_DEPTH, MAX_INTEGER, Mismatch, key_of, key_text, one_level, to_json
 from headrace.executor._signature import Interface, Port
-from headrace.progress import human_bytes, warn
+from headrace.phrases import human_bytes
+from headrace.progress import warn
 
 # The metadata store's limit for one message.
 MAX_METADATA_BYTES = 4 * 2**20

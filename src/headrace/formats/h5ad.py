@@ -67,7 +67,7 @@ class Matrix:
     @property
     def stored_dtype(self) -> np.dtype[Any]:
         """The type in the file. It differs from `dtype` for float16, which is read as float32."""
-        return np.dtype(self._values.dtype.name)
+        return np.dtype(str(self._values.dtype.name))
 
     @property
     def chunk_rows(self) -> int:
@@ -368,7 +368,7 @@ def _categorical(codes: NDArray[Any], categories: NDArray[Any]) -> Column:
 def _labels(column: Column) -> NDArray[Any]:
     """Returns each row's own value, with None for a missing one."""
     if column.categories is not None:
-        return np.array([*column.categories.tolist(), None], object)[column.values]
+        return np.asarray(np.array([*column.categories.tolist(), None], object)[column.values])
     if column.missing is not None:
         return np.where(column.missing, np.array(None), column.values.astype(object))
     return column.values

@@ -13,7 +13,7 @@ from headrace.graphs._endpoint import Address, named
 from headrace.graphs._graph import Graph
 from headrace.graphs._layout import MAX_VALUE_BYTES, PAIR_BYTES, Array, Index, feature_prefix
 from headrace.graphs._remarks import Remarks
-from headrace.progress import human_bytes
+from headrace.phrases import human_bytes
 
 # A hash entry and its share of the table in Redis 7.0. Later versions and Valkey take less.
 _ENTRY_BYTES = 24 + 12

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from headrace.errors import InputError
-from headrace.graphs._remarks import listed, quoted
+from headrace.graphs._remarks import quoted
 from headrace.graphs._tables import Table
+from headrace.phrases import first_few
 
 _ROLES = ("src", "dst", "id")
 _ALIASES = {"source": "src", "target": "dst"}
@@ -151,4 +152,4 @@ def _among(names: Sequence[str] | None, known: set[str]) -> list[int]:
 
 
 def _shown(table: Table) -> str:
-    return listed([table.label(position) for position in range(table.width)])
+    return first_few([table.label(position) for position in range(table.width)])

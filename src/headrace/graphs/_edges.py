@@ -24,9 +24,10 @@ from headrace.graphs._matrices import (
     sparse_of,
 )
 from headrace.graphs._memory import Budget
-from headrace.graphs._remarks import Remarks, listed, quoted
+from headrace.graphs._remarks import Remarks, quoted
 from headrace.graphs._tables import Batch, Places, Table, array_table, arrow_table
 from headrace.graphs._text import text_table
+from headrace.phrases import first_few
 from headrace.progress import Advance, progress
 
 _ROLES = ("source", "target", "edge id")
@@ -83,18 +84,18 @@ def _from_arrays(arrays: dict[str, Array], name: str, options: EdgeOptions, rema
         ends = named_ends(list(arrays))
         if not (options.columns or ends) or len(flat) < 2:
             raise InputError(
-                f"{name} has the arrays {listed(list(arrays)) or 'none'}: expected `edges`, `edge_index`, "
+                f"{name} has the arrays {first_few(list(arrays)) or 'none'}: expected `edges`, `edge_index`, "
                 "or `src` and `dst`, unless `columns` names two others"
             )
         if others := [key for key in arrays if key not in flat]:
             if ends and {list(arrays)[end] for end in ends} & set(others):
                 raise InputError(f"the arrays of {name} are not columns of one length")
-            remarks.note(f"{name}: not used: {listed(others)}.")
+            remarks.note(f"{name}: not used: {first_few(others)}.")
         return array_table(name, list(flat), list(flat.values()))
     key = next(iter(arrays)) if key is None else key
     array = arrays.pop(key)
     if arrays:
-        remarks.note(f"{name}: the edges are {key!r}; not used: {listed(list(arrays))}.")
+        remarks.note(f"{name}: the edges are {key!r}; not used: {first_few(list(arrays))}.")
     if array.dtype.names:
         return array_table(name, array.dtype.names, [array[field] for field in array.dtype.names])
     if not array.size:
@@ -210,7 +211,7 @@ class _Rows:
         unused = [
             table.label(at) for at in range(table.width) if at not in positions and not table.is_blank(at)
         ]
-        rest = f"; not used for the edges: {listed(unused)}" if unused else ""
+        rest = f"; not used for the edges: {first_few(unused)}" if unused else ""
         self._remarks.note(f"{table.name}: {used}{rest}.")
 
     def _refuse_second_header(self, batch: Batch, names: Sequence[str]) -> None:

@@ -19,8 +19,8 @@ from headrace.graphs._cells import (
 )
 from headrace.graphs._columns import EdgeOptions, choose, named_ends
 from headrace.graphs._layout import Array, FeatureKind
-from headrace.graphs._remarks import listed
 from headrace.graphs._tables import Table, Where
+from headrace.phrases import first_few
 
 ID_ARRAYS = ("node_id", "node_ids", "id", "ids")
 NO_ID_COLUMN = "none"
@@ -141,7 +141,7 @@ def _id_position(table: Table, id_column: str, remap_ids: bool) -> list[int]:
     if id_column.isdecimal() and 1 <= int(id_column) <= table.width:
         return [int(id_column) - 1]
     if id_column:
-        columns = listed([table.label(position) for position in range(table.width)])
+        columns = first_few([table.label(position) for position in range(table.width)])
         raise InputError(f"{table.name} has no column {id_column!r} for `id_column`; it has {columns}")
     plain = [_plain(name) for name in names]
     for name in _ID_COLUMNS:

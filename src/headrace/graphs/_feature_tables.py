@@ -22,9 +22,10 @@ from headrace.graphs._feature_columns import (
 from headrace.graphs._files import File
 from headrace.graphs._layout import Array, FeatureKind
 from headrace.graphs._memory import Budget
-from headrace.graphs._remarks import Remarks, listed
+from headrace.graphs._remarks import Remarks
 from headrace.graphs._tables import Places, Table, Where, arrow_table
 from headrace.graphs._text import text_table
+from headrace.phrases import first_few
 
 DEFAULT_NAME = "x"
 
@@ -155,14 +156,16 @@ class FeatureTables:
         told = [f"rows are matched by {table.label(plan.keys[0])}" if matched else "rows go by position"]
         if labels := [table.label(position) for position in plan.scalars]:
             many = f"{len(labels):,} columns, from {labels[0]} to {labels[-1]}"
-            told.append(f"the feature {name!r} is {many if len(labels) > 8 else listed(labels)}")
+            told.append(f"the feature {name!r} is {many if len(labels) > 8 else first_few(labels)}")
         if plan.decimal_comma:
             told.append("commas are decimal marks")
         if plan.unused:
-            told.append(f"not used: {listed([table.label(position) for position in plan.unused])}")
+            told.append(f"not used: {first_few([table.label(position) for position in plan.unused])}")
         self._remarks.note(f"{self._name}: {'; '.join(told)}.")
         if self._kind == "node" and not self._options.id_column and (others := other_id_columns(table, plan)):
-            self._remarks.warn(f"{self._name}: {told[0]}, not by {listed(others)}; `id_column` settles it.")
+            self._remarks.warn(
+                f"{self._name}: {told[0]}, not by {first_few(others)}; `id_column` settles it."
+            )
 
     def _joined(self, position: int) -> Any:
         parts = self._parts[position]

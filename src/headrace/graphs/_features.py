@@ -22,8 +22,9 @@ from headrace.graphs._files import File, opened, read_arrays, shards
 from headrace.graphs._layout import Array, FeatureKind
 from headrace.graphs._matrices import sparse_of
 from headrace.graphs._memory import Budget
-from headrace.graphs._remarks import Remarks, listed
+from headrace.graphs._remarks import Remarks
 from headrace.graphs._tables import arrow_column, in_rows
+from headrace.phrases import first_few
 
 _SCANNED_VALUES = 2**20
 
@@ -57,7 +58,7 @@ def read_features(
     if features.ids is not None:
         lengths["the id column"] = len(features.ids)
     if len(set(lengths.values())) > 1:
-        found = listed([f"{key} has {length:,} rows" for key, length in lengths.items()])
+        found = first_few([f"{key} has {length:,} rows" for key, length in lengths.items()])
         raise InputError(f"the {kind} features of {name} differ in length: {found}")
     # Putting rows in the order of their ids takes a copy.
     copies = 1 if features.ids is None else 2
@@ -84,7 +85,7 @@ def _from_file(
         return Features(file.name, arrays)
     if key not in arrays or arrays[key].ndim != 1:
         raise InputError(
-            f"{file.name} has no flat array {key!r} for `id_column`; it has {listed(list(arrays))}"
+            f"{file.name} has no flat array {key!r} for `id_column`; it has {first_few(list(arrays))}"
         )
     remarks.note(f"{file.name}: rows are matched to nodes by {key!r}.")
     where = in_rows(file.name)
@@ -99,7 +100,7 @@ def _from_anndata(file: File, options: FeatureOptions, budget: Budget, remarks: 
     path = path if path == "X" or "/" in path else f"obsm/{path}"
     with open_anndata(str(file.path), name=file.name) as data:
         if not options.embedding and not data.has(path):
-            others = listed([*data.keys("obsm"), "X"])
+            others = first_few([*data.keys("obsm"), "X"])
             raise InputError(f"{file.name} has no X_pca: choose one of {others} with `embedding`")
         stored = data.matrix(path)
         budget.expect(prod(stored.shape) * stored.dtype.itemsize, stored.name)

@@ -19,7 +19,8 @@ from headrace.formats.compression import COMPRESSED, decompressed
 from headrace.formats.detect import HEAD_BYTES, Kind, detect
 from headrace.graphs._layout import Array
 from headrace.graphs._memory import Budget
-from headrace.graphs._remarks import Remarks, listed
+from headrace.graphs._remarks import Remarks
+from headrace.phrases import first_few
 
 TEXT_KINDS = (None, Kind.EMPTY, Kind.MATRIX_MARKET)
 
@@ -66,11 +67,11 @@ def shards(location: str, remarks: Remarks) -> Iterator[list[tuple[Path, str]]]:
         paths.sort(key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), path), path))
         if len(set(map(_extension, paths))) > 1:
             raise InputError(
-                f"{name} holds files of several kinds ({listed(paths)}), not shards: name one file"
+                f"{name} holds files of several kinds ({first_few(paths)}), not shards: name one file"
             )
-        remarks.note(f"{name}: read in this order: {listed(paths)}.")
+        remarks.note(f"{name}: read in this order: {first_few(paths)}.")
         if skipped:
-            remarks.note(f"{name}: not read: {listed(sorted(skipped))}.")
+            remarks.note(f"{name}: not read: {first_few(sorted(skipped))}.")
         yield [(root / path, f"{name.rstrip('/')}/{path}") for path in paths]
 
 

@@ -20,7 +20,8 @@ from headrace.graphs._matrices import Edges, expect_edges
 from headrace.graphs._memory import Budget, memory_errors
 from headrace.graphs._numbering import keep_ids, remap
 from headrace.graphs._receipt import FeatureType, Receipt
-from headrace.graphs._remarks import Remarks, listed
+from headrace.graphs._remarks import Remarks
+from headrace.phrases import first_few
 
 _STEP = 2**20
 
@@ -133,7 +134,7 @@ def _match_rows(features: Features, edges: Edges, name: str) -> None:
     """Edge features go by position. A table that repeats the ends has to have them in the same order."""
     if features.rows != edges.num_rows:
         raise InputError(
-            f"the edge feature {listed([repr(key) for key in features.arrays])} of {features.name} has "
+            f"the edge feature {first_few([repr(key) for key in features.arrays])} of {features.name} has "
             f"{features.rows:,} rows, but needs one for each of the {edges.num_rows:,} rows of {name}"
         )
     # Past the number of rows, a symmetric matrix has only mirror images.

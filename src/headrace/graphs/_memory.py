@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from headrace.errors import InputError
-from headrace.progress import human_bytes
+from headrace.phrases import human_bytes
 
 # Two 32-bit ends and a 64-bit sort key, with room for the arrays that come and go.
 BYTES_PER_EDGE = 24

@@ -12,8 +12,9 @@ from headrace.graphs._cells import MISSING_MARKS
 from headrace.graphs._feature_tables import Features
 from headrace.graphs._layout import Array
 from headrace.graphs._matrices import Edges
-from headrace.graphs._remarks import Remarks, listed, quoted
+from headrace.graphs._remarks import Remarks, quoted
 from headrace.graphs._tables import Where, in_rows
+from headrace.phrases import first_few
 
 # Ids are sparse when they run past this and fewer than one in ten is used. Below it, gaps cost little.
 SPARSE_ABOVE = 100_000
@@ -49,7 +50,7 @@ def keep_ids(edges: Edges, features: Features | None, num_nodes: int | None, rem
             advice = ". The ids seem to count from 1" if from_one else ". The ids may have gaps"
             advice += ": `remap_ids` matches them with the features' own ids"
         raise InputError(
-            f"the node feature {listed([repr(name) for name in features.arrays])} of {features.name} has "
+            f"the node feature {first_few([repr(name) for name in features.arrays])} of {features.name} has "
             f"{features.rows:,} rows, but the graph has {count:,} nodes{advice}"
         )
     if edges.names is not None and features.names is not None and not edges.names.equals(features.names):
@@ -99,7 +100,7 @@ def _order(ids: pa.Array, remarks: Remarks) -> Array:
     marks = ids.filter(pc.is_in(ids, pa.array(MISSING_MARKS, pa.large_string()))).to_pylist()
     if marks:
         remarks.warn(
-            f"{listed([repr(mark) for mark in marks])} is taken as a node's id, not as a missing one."
+            f"{first_few([repr(mark) for mark in marks])} is taken as a node's id, not as a missing one."
         )
     columns = {"id": ids}
     if pc.all(pc.match_substring_regex(ids, r"^-?\d{1,18}(\.0+)?$")).as_py():

@@ -1,6 +1,5 @@
 """What the user should know about a load that still goes ahead."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 
@@ -18,11 +17,6 @@ class Remarks:
     def warn(self, text: str) -> None:
         if text not in self.warnings:
             self.warnings.append(text)
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """Joins names for a sentence, cutting a long list short."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def quoted(value: object) -> str:

@@ -23,7 +23,7 @@ from headrace.graphs._layout import (
     offsets_of,
 )
 from headrace.graphs._receipt import Receipt
-from headrace.graphs._remarks import listed
+from headrace.phrases import first_few
 
 # Longer commands would hold up the server's other clients.
 _COMMAND_FIELDS = 2000
@@ -61,7 +61,7 @@ class Snapshot:
         features = self.manifest.node_features if kind == "node" else self.manifest.edge_features
         if name not in features:
             raise InputError(
-                f"there is no {kind} feature {name!r}; the graph has {listed([*features]) or 'none'}"
+                f"there is no {kind} feature {name!r}; the graph has {first_few([*features]) or 'none'}"
             )
         shape, dtype = features[name].shape, np.dtype(features[name].dtype).newbyteorder("<")
         values = [value or b"" for value in self._fetch(feature_prefix(kind, name), self._ids(kind, ids))]

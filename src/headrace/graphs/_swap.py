@@ -13,7 +13,7 @@ from headrace.graphs._client import Client, Command, command, script
 from headrace.graphs._layout import GENERATION_FIELD, Keys, owner_key, staging_key
 from headrace.graphs._lease import Lease
 from headrace.graphs._receipt import Receipt, info_values
-from headrace.graphs._remarks import listed
+from headrace.phrases import first_few
 
 # After a failure, tidying up must not keep the user waiting for a server that is gone.
 _TIDY_SECONDS = 2.0
@@ -100,7 +100,7 @@ def refuse_foreign_keys(client: Client, keys: Keys, num_buckets: int) -> None:
     found = client.run([command("EXISTS", key) for key in unmarked])
     if foreign := [key for key, exists in zip(unmarked, found, strict=True) if exists]:
         raise InputError(
-            f"{client.endpoint} already has {listed(foreign)}, which Headrace did not write. "
+            f"{client.endpoint} already has {first_few(foreign)}, which Headrace did not write. "
             "Load into a `namespace`, or set `take_over` to replace what is there"
         )
 
@@ -142,7 +142,7 @@ class Swap:
         pairs = zip(self._buckets, counts, receipt.bucket_fields, strict=True)
         if short := [key for key, count, fields in pairs if count != fields + 1]:
             raise StoreError(
-                f"what was staged for {listed(short)} is no longer complete: a failover, an eviction or "
+                f"what was staged for {first_few(short)} is no longer complete: a failover, an eviction or "
                 "another loader came in between. The live graph was not touched; run the load again"
             )
 
@@ -206,8 +206,8 @@ class Swap:
         replies = self._client.run(scripts)
         if refused := [request.key for request, reply in zip(scripts, replies, strict=True) if reply != 1]:
             raise StoreError(
-                f"the claim in {listed(refused)} no longer holds: a failover, an eviction or another loader "
-                "came in between. Run this again"
+                f"the claim in {first_few(refused)} no longer holds: a failover, an eviction or another "
+                "loader came in between. Run this again"
             )
 
 

@@ -18,6 +18,7 @@ from headrace.graphs._layout import Array
 from headrace.graphs._lines import SPACES, blocks, cells_of, guess_delimiter, single_spaced
 from headrace.graphs._remarks import Remarks, quoted
 from headrace.graphs._tables import Batch, Table
+from headrace.phrases import counted
 
 _SAMPLE_LINES = 100
 _TITLE_LINES = 6
@@ -186,8 +187,8 @@ class _Text:
             # Delimiters at the end of a line may come and go.
             if any(cells[self._width :]) or len(cells) < max(self._filled, max(positions) + 1):
                 raise InputError(
-                    f"{self._file.name}, line {number}: {quoted(line)} has {len(cells)} "
-                    f"column{'s' * (len(cells) > 1)}, but line {self._first} has {self._width}. "
+                    f"{self._file.name}, line {number}: {quoted(line)} has "
+                    f"{counted(len(cells), 'column')}, but line {self._first} has {self._width}. "
                     "Mend the row, or start it with # if it is not data"
                 )
             for column, position in zip(columns, positions, strict=True):

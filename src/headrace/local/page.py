@@ -8,6 +8,7 @@ from typing import Any
 from headrace.local.plan import Dag, Plan
 from headrace.local.records import Record, Run
 from headrace.local.runner import Place
+from headrace.phrases import counted
 from headrace.reports import Facts, Graph, Link, Node, Report, Section, Status, Table, render_html
 
 INDEX = "index.html"
@@ -21,7 +22,7 @@ def write_page(plan: Plan, run: Run) -> None:
         verdict = f"{run.failures[0].name} failed: {run.failures[0].error}"
     else:
         count = sum(record.state == "succeeded" for record in run.records)
-        verdict = f"{count} task{'s' * (count != 1)} succeeded in {run.seconds:.1f} s."
+        verdict = f"{counted(count, 'task')} succeeded in {run.seconds:.1f} s."
     records = sorted(run.records, key=lambda record: (record.state != "failed", record.started))
     rows = [
         (r.name, r.state, round(r.started, 1), round(r.seconds, 1), _links(r, run.folder))

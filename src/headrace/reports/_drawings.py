@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from headrace.progress import human_bytes
+from headrace.phrases import human_bytes
 from headrace.reports._model import Bars, Graph, Node, Scatter, text_of
 
 MAX_BARS = 40

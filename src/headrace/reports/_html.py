@@ -1,16 +1,22 @@
 """A report as one page with no scripts and no outside resources."""
 
+import functools
 from importlib.resources import files
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from headrace.reports import _drawings
 from headrace.reports._model import Report, numeric_columns, text_of
 
+if TYPE_CHECKING:
+    import jinja2
+
 _MAX_ROWS = 500
 _ROWS_IN_VIEW = 15
 
 
-def render_html(report: Report) -> str:
+@functools.cache
+def _template() -> "jinja2.Template":
     import jinja2
 
     environment = jinja2.Environment(
@@ -19,8 +25,11 @@ def render_html(report: Report) -> str:
     environment.filters.update(
         text=text_of, kind=lambda value: type(value).__name__, href=lambda path: "./" + quote(path)
     )
-    page = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    return page.render(
+    return environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+
+
+def render_html(report: Report) -> str:
+    return _template().render(
         report=report,
         draw=_drawings,
         numeric_columns=numeric_columns,

@@ -4,9 +4,9 @@ import base64
 import re
 from typing import Any
 
-from headrace.datasets._findings import first_few
 from headrace.datasets._manifests.document import Document
 from headrace.datasets._manifests.model import HEX_LENGTHS, Expected, Manifest, is_digest
+from headrace.phrases import first_few
 
 KIND = "Croissant metadata"
 

@@ -11,7 +11,7 @@ from headrace.datasets._findings import ManifestError
 from headrace.datasets._manifests.model import malformed
 from headrace.formats.compression import decompressed
 from headrace.formats.detect import HEAD_BYTES, detect
-from headrace.progress import human_bytes
+from headrace.phrases import human_bytes
 
 # About four million files in our own format, which has the longest entries.
 MAX_MANIFEST_BYTES = 1_000_000_000

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from headrace import storage
-from headrace.datasets._findings import Finding, first_few
+from headrace.datasets._findings import Finding
 from headrace.datasets._listing import Listing
 from headrace.datasets._manifests.model import Manifest, malformed
 from headrace.datasets._names import all_plain, base_name, inside
 from headrace.datasets._patterns import is_literal
+from headrace.phrases import first_few
 
 # Where a folder cannot be listed, this many endings of a URL are tried as paths.
 _ENDINGS_TRIED = 3
