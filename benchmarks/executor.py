@@ -2,8 +2,8 @@
 
 - A task without parameters that does nothing, as a whole process: the median of 41 alternating runs. The
   stock executor is at its best, with `_KFP_RUNTIME=true` and no pip step.
-- A chain of 20 tasks, in process, from compiled YAML, with stock components under `kfp.local` (no virtual
-  environment, no pip step) and with ours, and then the same stock ones, under our runner.
+- A chain of 20 tasks, in process, from the same compiled YAML under both runners: one of our components,
+  and one of stock ones. `kfp.local` makes no virtual environment and has no pip step.
 - The time for each task in loops of 20 and of 200 items.
 - `headrace --help` and `headrace demo` as whole processes, beside their limits.
 """
@@ -14,6 +14,7 @@ import os
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 from kfp import components, dsl, local
@@ -123,18 +124,13 @@ def quiet():
 def pipelines(folder):
     increment = from_file(str(folder / "steps.py"), "increment")
     our_chain, stock_chain = chain_of(increment), chain_of(stock_increment)
-    ours, mixed, theirs = medians(
-        lambda: with_ours(our_chain, 20, folder),
-        lambda: with_ours(stock_chain, 20, folder),
-        lambda: with_kfp_local(stock_chain),
-    )
-    show("20-task chain: kfp.local / ours", theirs / ours, at_least=1, detail=f"{theirs:.2f} s, {ours:.2f} s")
-    show(
-        "the same, stock components on both sides",
-        theirs / mixed,
-        at_least=1,
-        detail=f"{theirs:.2f} s, {mixed:.2f} s",
-    )
+    # kfp.local's tasks find the components, and `python3`, through the environment.
+    os.environ["PYTHONPATH"] = str(folder)
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for name, text in (("our components", our_chain), ("stock components", stock_chain)):
+        ours, theirs = medians(partial(with_ours, text, 20, folder), partial(with_kfp_local, text), repeats=5)
+        detail = f"{ours:.2f} s against {theirs:.2f} s"
+        show(f"20-task chain of {name}: speed over kfp.local", theirs / ours, at_least=1, detail=detail)
 
     loops = {items: loop_of(increment, items) for items in (20, 200)}
     short, long = medians(

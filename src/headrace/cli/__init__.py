@@ -18,7 +18,10 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports and long listings make many lasting objects, which the default would scan over and over.
     gc.set_threshold(100_000)
-    sys.exit(_run(sys.argv[1:]))
+    code = _run(sys.argv[1:])
+    # Spares the interpreter a last search of every loaded module for garbage.
+    gc.freeze()
+    sys.exit(code)
 
 
 def _run(arguments: list[str]) -> int:
