@@ -62,7 +62,7 @@ components:
           defaultValue: fast
           description: '`fast` stores the matrix by cell and by gene, `compact` once,
             and `dense` with its zeros. `legacy` is dense in version 0.1, for the
-            readers of 2020. One of "fast", "compact", "dense", "legacy".'
+            readers of 2020. Choices: ["fast", "compact", "dense", "legacy"].'
           isOptional: true
           parameterType: STRING
         overwrite:
@@ -303,8 +303,9 @@ components:
           isOptional: true
           parameterType: NUMBER_INTEGER
         num_nodes:
-          description: The number of nodes, where the highest id or the features do
-            not give it.
+          defaultValue: 0.0
+          description: The number of nodes. With 0, the features or the highest id
+            give it.
           isOptional: true
           parameterType: NUMBER_INTEGER
         password:
@@ -421,8 +422,9 @@ components:
       parameters:
         algorithm:
           defaultValue: auto
-          description: The algorithm of a checksum list, where the length of its digests
-            misleads. One of "auto", "blake2b", "blake2s", "sha3_256", "sha3_512".
+          description: 'The algorithm of a checksum list, where the length of its
+            digests misleads. Choices: ["auto", "blake2b", "blake2s", "sha3_256",
+            "sha3_512"].'
           isOptional: true
           parameterType: STRING
         config:
@@ -453,8 +455,8 @@ components:
           parameterType: LIST
         format:
           defaultValue: auto
-          description: The format of the data files, where their names do not give
-            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          description: 'The format of the data files, where their names do not give
+            it. Choices: ["auto", "csv", "tsv", "json", "text", "parquet", "arrow"].'
           isOptional: true
           parameterType: STRING
         include:
@@ -477,8 +479,8 @@ components:
           parameterType: STRING
         mode:
           defaultValue: all_checks
-          description: What to compare. basic_checks leaves out digests, and no_checks
-            skips everything. One of "all_checks", "basic_checks", "no_checks".
+          description: 'What to compare. basic_checks leaves out digests, and no_checks
+            skips everything. Choices: ["all_checks", "basic_checks", "no_checks"].'
           isOptional: true
           parameterType: STRING
         store_checksums:
@@ -487,8 +489,9 @@ components:
           isOptional: true
           parameterType: BOOLEAN
         workers:
-          description: Files to read at once. By default, one a core on a disk and
-            16 from a store.
+          defaultValue: 0.0
+          description: Files to read at once. With 0, one a core on a disk and 16
+            from a store.
           isOptional: true
           parameterType: NUMBER_INTEGER
     outputDefinitions:

@@ -149,8 +149,9 @@ components:
       parameters:
         algorithm:
           defaultValue: auto
-          description: The algorithm of a checksum list, where the length of its digests
-            misleads. One of "auto", "blake2b", "blake2s", "sha3_256", "sha3_512".
+          description: 'The algorithm of a checksum list, where the length of its
+            digests misleads. Choices: ["auto", "blake2b", "blake2s", "sha3_256",
+            "sha3_512"].'
           isOptional: true
           parameterType: STRING
         config:
@@ -175,8 +176,8 @@ components:
           parameterType: LIST
         format:
           defaultValue: auto
-          description: The format of the data files, where their names do not give
-            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          description: 'The format of the data files, where their names do not give
+            it. Choices: ["auto", "csv", "tsv", "json", "text", "parquet", "arrow"].'
           isOptional: true
           parameterType: STRING
         include:
@@ -199,8 +200,8 @@ components:
           parameterType: STRING
         mode:
           defaultValue: all_checks
-          description: What to compare. basic_checks leaves out digests, and no_checks
-            skips everything. One of "all_checks", "basic_checks", "no_checks".
+          description: 'What to compare. basic_checks leaves out digests, and no_checks
+            skips everything. Choices: ["all_checks", "basic_checks", "no_checks"].'
           isOptional: true
           parameterType: STRING
         shards:
@@ -252,8 +253,9 @@ components:
           description: One of the numbers that plan-shards returned.
           parameterType: NUMBER_INTEGER
         workers:
-          description: Files to read at once. By default, one a core on a disk and
-            16 from a store.
+          defaultValue: 0.0
+          description: Files to read at once. With 0, one a core on a disk and 16
+            from a store.
           isOptional: true
           parameterType: NUMBER_INTEGER
     outputDefinitions:

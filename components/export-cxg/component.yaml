@@ -57,7 +57,7 @@ components:
           defaultValue: fast
           description: '`fast` stores the matrix by cell and by gene, `compact` once,
             and `dense` with its zeros. `legacy` is dense in version 0.1, for the
-            readers of 2020. One of "fast", "compact", "dense", "legacy".'
+            readers of 2020. Choices: ["fast", "compact", "dense", "legacy"].'
           isOptional: true
           parameterType: STRING
         overwrite:
@@ -232,7 +232,7 @@ root:
         defaultValue: fast
         description: '`fast` stores the matrix by cell and by gene, `compact` once,
           and `dense` with its zeros. `legacy` is dense in version 0.1, for the readers
-          of 2020. One of "fast", "compact", "dense", "legacy".'
+          of 2020. Choices: ["fast", "compact", "dense", "legacy"].'
         isOptional: true
         parameterType: STRING
       overwrite:

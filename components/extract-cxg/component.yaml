@@ -36,8 +36,8 @@ components:
           defaultValue: h5ad
           description: '`h5ad`; `parquet`, with a row for each cell and a column for
             each gene; or `fbs`, the cells'' annotations and any named `genes` as
-            the matrix that cellxgene''s client decodes. One of "h5ad", "parquet",
-            "fbs".'
+            the matrix that cellxgene''s client decodes. Choices: ["h5ad", "parquet",
+            "fbs"].'
           isOptional: true
           parameterType: STRING
         genes:
@@ -174,7 +174,7 @@ root:
         defaultValue: h5ad
         description: '`h5ad`; `parquet`, with a row for each cell and a column for
           each gene; or `fbs`, the cells'' annotations and any named `genes` as the
-          matrix that cellxgene''s client decodes. One of "h5ad", "parquet", "fbs".'
+          matrix that cellxgene''s client decodes. Choices: ["h5ad", "parquet", "fbs"].'
         isOptional: true
         parameterType: STRING
       genes:

@@ -18,7 +18,7 @@
 #    node_features: system.Artifact
 #    node_features_uri: str [Default: '']
 #    num_buckets: int [Default: 64.0]
-#    num_nodes: int
+#    num_nodes: int [Default: 0.0]
 #    password: str
 #    redis_url: str
 #    remap_ids: bool [Default: False]
@@ -133,8 +133,9 @@ components:
           isOptional: true
           parameterType: NUMBER_INTEGER
         num_nodes:
-          description: The number of nodes, where the highest id or the features do
-            not give it.
+          defaultValue: 0.0
+          description: The number of nodes. With 0, the features or the highest id
+            give it.
           isOptional: true
           parameterType: NUMBER_INTEGER
         password:
@@ -406,8 +407,9 @@ root:
         isOptional: true
         parameterType: NUMBER_INTEGER
       num_nodes:
-        description: The number of nodes, where the highest id or the features do
-          not give it.
+        defaultValue: 0.0
+        description: The number of nodes. With 0, the features or the highest id give
+          it.
         isOptional: true
         parameterType: NUMBER_INTEGER
       password:

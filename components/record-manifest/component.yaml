@@ -8,7 +8,7 @@
 #    exclude: list
 #    format: str [Default: 'auto']
 #    include: list
-#    workers: int
+#    workers: int [Default: 0.0]
 # Outputs:
 #    checksums: system.Artifact
 #    digest: str
@@ -45,8 +45,8 @@ components:
           parameterType: LIST
         format:
           defaultValue: auto
-          description: The format of the data files, where their names do not give
-            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          description: 'The format of the data files, where their names do not give
+            it. Choices: ["auto", "csv", "tsv", "json", "text", "parquet", "arrow"].'
           isOptional: true
           parameterType: STRING
         include:
@@ -54,8 +54,9 @@ components:
           isOptional: true
           parameterType: LIST
         workers:
-          description: Files to read at once. By default, one a core on a disk and
-            16 from a store.
+          defaultValue: 0.0
+          description: Files to read at once. With 0, one a core on a disk and 16
+            from a store.
           isOptional: true
           parameterType: NUMBER_INTEGER
     outputDefinitions:
@@ -194,8 +195,8 @@ root:
         parameterType: LIST
       format:
         defaultValue: auto
-        description: The format of the data files, where their names do not give it.
-          One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+        description: 'The format of the data files, where their names do not give
+          it. Choices: ["auto", "csv", "tsv", "json", "text", "parquet", "arrow"].'
         isOptional: true
         parameterType: STRING
       include:
@@ -203,8 +204,9 @@ root:
         isOptional: true
         parameterType: LIST
       workers:
-        description: Files to read at once. By default, one a core on a disk and 16
-          from a store.
+        defaultValue: 0.0
+        description: Files to read at once. With 0, one a core on a disk and 16 from
+          a store.
         isOptional: true
         parameterType: NUMBER_INTEGER
   outputDefinitions:

@@ -17,7 +17,7 @@
 #    manifest_uri: str [Default: '']
 #    mode: str [Default: 'all_checks']
 #    store_checksums: bool [Default: False]
-#    workers: int
+#    workers: int [Default: 0.0]
 # Outputs:
 #    digest: str
 #    findings: system.Artifact
@@ -46,8 +46,9 @@ components:
       parameters:
         algorithm:
           defaultValue: auto
-          description: The algorithm of a checksum list, where the length of its digests
-            misleads. One of "auto", "blake2b", "blake2s", "sha3_256", "sha3_512".
+          description: 'The algorithm of a checksum list, where the length of its
+            digests misleads. Choices: ["auto", "blake2b", "blake2s", "sha3_256",
+            "sha3_512"].'
           isOptional: true
           parameterType: STRING
         config:
@@ -78,8 +79,8 @@ components:
           parameterType: LIST
         format:
           defaultValue: auto
-          description: The format of the data files, where their names do not give
-            it. One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+          description: 'The format of the data files, where their names do not give
+            it. Choices: ["auto", "csv", "tsv", "json", "text", "parquet", "arrow"].'
           isOptional: true
           parameterType: STRING
         include:
@@ -102,8 +103,8 @@ components:
           parameterType: STRING
         mode:
           defaultValue: all_checks
-          description: What to compare. basic_checks leaves out digests, and no_checks
-            skips everything. One of "all_checks", "basic_checks", "no_checks".
+          description: 'What to compare. basic_checks leaves out digests, and no_checks
+            skips everything. Choices: ["all_checks", "basic_checks", "no_checks"].'
           isOptional: true
           parameterType: STRING
         store_checksums:
@@ -112,8 +113,9 @@ components:
           isOptional: true
           parameterType: BOOLEAN
         workers:
-          description: Files to read at once. By default, one a core on a disk and
-            16 from a store.
+          defaultValue: 0.0
+          description: Files to read at once. With 0, one a core on a disk and 16
+            from a store.
           isOptional: true
           parameterType: NUMBER_INTEGER
     outputDefinitions:
@@ -267,8 +269,8 @@ root:
     parameters:
       algorithm:
         defaultValue: auto
-        description: The algorithm of a checksum list, where the length of its digests
-          misleads. One of "auto", "blake2b", "blake2s", "sha3_256", "sha3_512".
+        description: 'The algorithm of a checksum list, where the length of its digests
+          misleads. Choices: ["auto", "blake2b", "blake2s", "sha3_256", "sha3_512"].'
         isOptional: true
         parameterType: STRING
       config:
@@ -299,8 +301,8 @@ root:
         parameterType: LIST
       format:
         defaultValue: auto
-        description: The format of the data files, where their names do not give it.
-          One of "auto", "csv", "tsv", "json", "text", "parquet", "arrow".
+        description: 'The format of the data files, where their names do not give
+          it. Choices: ["auto", "csv", "tsv", "json", "text", "parquet", "arrow"].'
         isOptional: true
         parameterType: STRING
       include:
@@ -323,8 +325,8 @@ root:
         parameterType: STRING
       mode:
         defaultValue: all_checks
-        description: What to compare. basic_checks leaves out digests, and no_checks
-          skips everything. One of "all_checks", "basic_checks", "no_checks".
+        description: 'What to compare. basic_checks leaves out digests, and no_checks
+          skips everything. Choices: ["all_checks", "basic_checks", "no_checks"].'
         isOptional: true
         parameterType: STRING
       store_checksums:
@@ -333,8 +335,9 @@ root:
         isOptional: true
         parameterType: BOOLEAN
       workers:
-        description: Files to read at once. By default, one a core on a disk and 16
-          from a store.
+        defaultValue: 0.0
+        description: Files to read at once. With 0, one a core on a disk and 16 from
+          a store.
         isOptional: true
         parameterType: NUMBER_INTEGER
   outputDefinitions:

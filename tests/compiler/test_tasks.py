@@ -8,6 +8,8 @@ from kfp import dsl, kubernetes
 from headrace import Dataset, Output, Secret, Source, component
 from headrace.compiler.targets import compile_text, for_target
 from headrace.errors import DefinitionError, InputError
+from headrace.local.parameters import bind
+from headrace.local.spec import read_plan
 from tests.local import steps
 
 
@@ -67,7 +69,7 @@ def test_a_task_carries_the_signature_the_docstring_and_the_settings():
     )
     assert inputs["artifacts"]["table"]["isOptional"]
     assert inputs["parameters"]["table_uri"]["description"].startswith("The table to sample.")
-    assert inputs["parameters"]["how"]["description"] == 'One of "head", "random".'
+    assert inputs["parameters"]["how"]["description"] == 'Choices: ["head", "random"].'
     assert {name: p.get("defaultValue") for name, p in inputs["parameters"].items()} == {
         "table_uri": "",
         "rows": 10,
@@ -146,6 +148,19 @@ def three(url: str = "", key: str = ""):
 def images(text):
     executors = next(yaml.safe_load_all(text))["deploymentSpec"]["executors"]
     return [executors[label]["container"]["image"] for label in sorted(executors)]
+
+
+def test_a_pipelines_parameter_takes_the_choices_of_a_task_that_is_sure_to_get_it():
+    @dsl.pipeline
+    def choosing(always: str, sometimes: str):
+        sample_rows(table="a", how=always)
+        with dsl.If(sometimes != "none"):
+            sample_rows(table="a", how=sometimes)
+
+    inputs = read_plan(compile_text(choosing), "it").root.inputs
+    assert bind(inputs, {"always": "head", "sometimes": "none"}) == {"always": "head", "sometimes": "none"}
+    with pytest.raises(InputError, match='always: expected one of "head", "random", got "tail"'):
+        bind(inputs, {"always": "tail", "sometimes": "none"})
 
 
 def test_one_image_option_sets_every_task_that_names_none(monkeypatch):

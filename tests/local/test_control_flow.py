@@ -192,6 +192,13 @@ def test_placeholders_are_filled_in_constants_but_never_in_values(run):
     assert run(named, text=AWKWARD).outputs == {"Output": f"named {AWKWARD}"}
 
 
+def test_a_signed_url_is_handed_on_whole_but_not_stored(run):
+    url = "https://host/a?signature=s3cr3t"
+    result = run(steps.echo, text=url)
+    assert result.outputs == {"Output": url}
+    assert not [path for path in result.folder.rglob("*.*") if "s3cr3t" in path.read_text()]
+
+
 def test_tasks_share_the_workspace(run):
     @dsl.component(base_image="python")
     def put(folder: str) -> str:

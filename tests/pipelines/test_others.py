@@ -2,11 +2,14 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
+import kfp
 import numpy as np
 import onnx
 import pytest
+from kfp import local
 
 from headrace import components, testing
 from headrace.datasets import record_manifest, verify
@@ -62,6 +65,18 @@ def test_refresh_graph_keeps_the_old_graph_unless_data_and_model_agree(sample, r
     run("refresh-graph", **given)
     with RedisGraph(redis_server.url) as graph:
         np.testing.assert_array_equal(graph.node_features("x", [5]), features[[5], :8])
+
+
+@pytest.mark.filterwarnings("ignore:.*non-Python base image", "ignore:Task .* settings")
+def test_cell_atlas_gives_the_same_outputs_under_kfp_local(sample, redis_server, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    monkeypatch.setattr(local.config.LocalExecutionConfig, "instance", None)
+    given = {"dataset": "dataset", "h5ad": "cells.h5ad", "model": "model.onnx", "redis_url": redis_server.url}
+    ours = run("cell-atlas", **given).json()
+    del ours["artifacts"]
+    local.init(local.SubprocessRunner(use_venv=False))
+    theirs = kfp.components.load_component_from_file(str(ROOT / "pipelines/cell-atlas.yaml"))(**given).outputs
+    assert {name: theirs[name] for name in ours} == ours
 
 
 def test_audit_models_gives_a_row_to_each_model_and_gates_on_the_policy(sample, http_server):

@@ -68,7 +68,9 @@ def run(
         print_json(outputs, artifacts)
     elif output.complete:
         for name, value in (outputs | artifacts).items():
-            print(printable(f"{name}: {value if isinstance(value, str) else json.dumps(value)}"), flush=True)
+            line = f"{name}: {value if isinstance(value, str) else json.dumps(value)}"
+            cut = "" if redact(line) == line else "  (without its query or password; --json gives it whole)"
+            print(printable(line) + cut, flush=True)
     note(f"The run's page is {output.final(folder / INDEX)}")
     raise_failure(result, output)
 

@@ -60,7 +60,10 @@ def _from_python(file: str, function: str) -> str:
         if isinstance(error, Terminated):
             raise
         note(traceback.format_exc().rstrip())
-        raise TaskFailedError(f"{file}: {cause_of(error)}", USER_CODE_FAILED) from None
+        # kfp's words for an artifact class that is not its own.
+        foreign = "must have both a schema_title" in str(error)
+        advice = ". A pipeline's own signature takes kfp's classes, such as dsl.Dataset" if foreign else ""
+        raise TaskFailedError(f"{file}: {cause_of(error)}{advice}", USER_CODE_FAILED) from None
 
 
 def given_parameters(pairs: Sequence[str], file: str | None) -> dict[str, Any]:

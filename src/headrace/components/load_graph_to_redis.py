@@ -24,7 +24,7 @@ def load_graph_to_redis(
     metrics: Output[Metrics],
     node_features: Source | None = None,
     edge_features: Source | None = None,
-    num_nodes: int | None = None,
+    num_nodes: int = 0,
     undirected: bool = False,
     columns: list[str] | None = None,
     header: bool | None = None,
@@ -52,7 +52,7 @@ def load_graph_to_redis(
         metrics: Nodes, edges and the estimated server memory.
         node_features: An npz with a feature under each key, an npy, a table with an id column, or an h5ad.
         edge_features: An npz, npy or table with a row for each row of edges.
-        num_nodes: The number of nodes, where the highest id or the features do not give it.
+        num_nodes: The number of nodes. With 0, the features or the highest id give it.
         undirected: Store row i as the edges 2i and 2i+1, one in each direction.
         columns: The role of each column, as in dst,src,id (_ skips one); or by header, src=NAME,dst=NAME.
         header: Whether the first row of a text edge list names its columns. Told from the rows if unset.
@@ -86,7 +86,7 @@ def load_graph_to_redis(
         redis_url,
         node_features=node_features,
         edge_features=edge_features,
-        num_nodes=num_nodes,
+        num_nodes=num_nodes or None,
         undirected=undirected,
         columns=columns,
         header=header,

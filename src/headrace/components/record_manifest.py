@@ -26,7 +26,7 @@ def record_manifest(
     exclude: list[str] | None = None,
     count_rows: bool = True,
     format: Literal["auto", "csv", "tsv", "json", "text", "parquet", "arrow"] = "auto",
-    workers: int | None = None,
+    workers: int = 0,
 ) -> Recorded:
     """Records every file's size, digests and rows, for verify-dataset to check later.
 
@@ -42,7 +42,7 @@ def record_manifest(
         exclude: Leave out the files that match one of these globs.
         count_rows: Record splits and their rows. On by default.
         format: The format of the data files, where their names do not give it.
-        workers: Files to read at once. By default, one a core on a disk and 16 from a store.
+        workers: Files to read at once. With 0, one a core on a disk and 16 from a store.
 
     Returns:
         digest: Identifies the recorded files. verify-dataset gives the same for the same content.
@@ -64,7 +64,7 @@ def record_manifest(
         exclude=exclude or (),
         count_rows=count_rows,
         format=format,
-        workers=workers,
+        workers=workers or None,
         # An earlier attempt of this task may have written them.
         overwrite=True,
     )

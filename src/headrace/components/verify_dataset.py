@@ -32,7 +32,7 @@ def verify_dataset(
     store_checksums: bool = False,
     key_columns: list[str] | None = None,
     leakage_columns: list[str] | None = None,
-    workers: int | None = None,
+    workers: int = 0,
 ) -> Verified:
     """Checks a dataset against its manifest, and reports every problem with its cause.
 
@@ -56,7 +56,7 @@ def verify_dataset(
         store_checksums: Compare the checksums that GCS or S3 holds, instead of downloading.
         key_columns: Columns whose values together may not repeat within a split.
         leakage_columns: Columns whose values together may not be in two splits.
-        workers: Files to read at once. By default, one a core on a disk and 16 from a store.
+        workers: Files to read at once. With 0, one a core on a disk and 16 from a store.
 
     Returns:
         passed: Whether no error was found.
@@ -84,6 +84,6 @@ def verify_dataset(
         store_checksums=store_checksums,
         key_columns=key_columns or (),
         leakage_columns=leakage_columns or (),
-        workers=workers,
+        workers=workers or None,
     )
     return Verified(*conclude(verification, findings, report, metrics, enforce=enforce))

@@ -78,7 +78,7 @@ def verify_shard(
     plan: Input[Artifact],
     shard: int,
     partial: Output[Artifact],
-    workers: int | None = None,
+    workers: int = 0,
 ) -> None:
     """Hashes and counts the files of one shard. merge-shards gives the verdict.
 
@@ -87,13 +87,13 @@ def verify_shard(
         plan: The plan from plan-shards.
         shard: One of the numbers that plan-shards returned.
         partial: What this shard's files showed, for merge-shards.
-        workers: Files to read at once. By default, one a core on a disk and 16 from a store.
+        workers: Files to read at once. With 0, one a core on a disk and 16 from a store.
     """
     from pathlib import Path
 
     from headrace.datasets._shards import scan_shard
 
-    files = scan_shard(dataset, Path(plan.path), shard, Path(partial.path), workers)
+    files = scan_shard(dataset, Path(plan.path), shard, Path(partial.path), workers or None)
     print(f"Shard {shard}: {counted(len(files), 'file')}, {human_bytes(sum(file.size for file in files))}")
 
 

@@ -43,10 +43,19 @@ def documentation_of(function: Any) -> Documentation:
 def describe(port: Port, description: str) -> str:
     """Adds what the engine's own types cannot say."""
     if port.value.choices:
-        description += f" One of {', '.join(map(json.dumps, port.value.choices))}."
+        description += f" Choices: {json.dumps(port.value.choices)}."
     if port.cls is Secret:
         description += f" {SECRET_NOTE}"
     return description.strip()
+
+
+def choices_in(description: str) -> tuple[Any, ...]:
+    """Reads back the choices that `describe` wrote, since kfp's compiler has no place for them."""
+    found = re.search(r"Choices: (\[.*\])\.\Z", description)
+    try:
+        return tuple(json.loads(found[1])) if found else ()
+    except ValueError:
+        return ()
 
 
 def _entries(section: str) -> dict[str, str]:

@@ -130,17 +130,22 @@ class Launch:
             cause += f". A local run installs nothing: pip install {' '.join(self._container.packages)}"
         return TaskFailedError(cause, USER_CODE_FAILED)
 
+    def _document(self) -> dict[str, Any]:
+        # Other programs may write each value to a file of its own instead.
+        if self._container.runs != "ours" and not self._output_file.exists():
+            return {}
+        text = self._output_file.read_text(encoding="utf-8")
+        if redact(text) != text:
+            # The next task gets a signed URL whole, but the run's folder does not keep it.
+            self._output_file.write_text(redact(text), encoding="utf-8")
+        document = json.loads(text, parse_constant=_not_json)
+        if not isinstance(document, dict):
+            raise ValueError("it is not a JSON object")
+        return document
+
     def _outputs(self) -> dict[str, Any]:
         try:
-            document = (
-                json.loads(self._output_file.read_text(), parse_constant=_not_json)
-                if self._output_file.exists()
-                else {}
-            )
-            if not isinstance(document, dict) or (
-                self._container.runs == "ours" and not self._output_file.exists()
-            ):
-                raise ValueError("it is missing or is not an object")
+            document = self._document()
             values = section(document, "parameterValues")
             outputs = {name: self._value(name, values.get(name)) for name in self._files}
             for name, offered in self.offered.items():

@@ -12,7 +12,7 @@ from google.protobuf import json_format
 from kfp.pipeline_spec import pipeline_spec_pb2 as pb
 
 from headrace.errors import InputError
-from headrace.executor._docstring import SECRET_NOTE
+from headrace.executor._docstring import SECRET_NOTE, choices_in
 from headrace.executor._json import whole_numbers
 from headrace.local import documents, placeholders
 from headrace.local.conditions import Condition
@@ -51,22 +51,31 @@ def read_plan(text: str, name: str) -> Plan:
 
 
 def root_inputs(spec: Any) -> dict[str, Slot]:
-    """Returns the pipeline's inputs, marking those that reach a `Secret` so that a pasted value is caught."""
+    """Returns the pipeline's inputs, with what our components further down will ask of their values."""
 
     @functools.cache
-    def is_secret(reference: str, name: str, depth: int) -> bool:
+    def uses(reference: str, name: str, depth: int) -> frozenset[tuple[str, bool]]:
+        """The description of each input that the value reaches, and whether it is sure to get there."""
         component = spec.components.get(reference) if depth else spec.root
         if component is None or name not in component.input_definitions.parameters or depth > MAX_NESTING:
-            return False
-        return component.input_definitions.parameters[name].description.endswith(SECRET_NOTE) or any(
-            is_secret(task.component_ref.name, key, depth + 1)
+            return frozenset()
+        if not component.HasField("dag"):
+            return frozenset({(component.input_definitions.parameters[name].description, True)})
+        return frozenset(
+            (description, sure and not (task.trigger_policy.condition or task.WhichOneof("iterator")))
             for task in component.dag.tasks.values()
             for key, given in task.inputs.parameters.items()
             if given.component_input_parameter == name and not given.parameter_expression_selector
+            for description, sure in uses(task.component_ref.name, key, depth + 1)
         )
 
-    declared = _slots(spec.root.input_definitions)
-    return {name: replace(slot, secret=is_secret("", name, 0)) for name, slot in declared.items()}
+    inputs = _slots(spec.root.input_definitions)
+    for name, slot in inputs.items():
+        found = sorted(uses("", name, 0))
+        choices = (choices_in(description) for description, sure in found if sure)
+        secret = any(description.endswith(SECRET_NOTE) for description, _ in found)
+        inputs[name] = replace(slot, secret=secret, choices=slot.choices or next(filter(None, choices), ()))
+    return inputs
 
 
 def _slots(definitions: Any) -> dict[str, Slot]:
