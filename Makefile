@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 	test-slow test-huge test-pgl test-s3 test-image test-install test-pythons
 
 demo: $(VENV)/.installed
-	$(BIN)/headrace demo --overwrite
+	$(BIN)/headrace demo
 
 test: $(VENV)/.installed-dev redis
 	$(PYTEST) -q -n auto --dist worksteal $(ARGS)

@@ -19,6 +19,7 @@ from tests.support.downloads import made_once
 pytestmark = [pytest.mark.image, pytest.mark.timeout(2400)]
 
 IMAGE = "localhost/headrace:test"
+BASE = "localhost/base:local"
 USER = "54321:54321"
 
 
@@ -39,42 +40,83 @@ def debian_base():
     return folder / "root"
 
 
+class Docker:
+    def build(self, context, tag, *flags):
+        call("docker", "build", "--tag", tag, *flags, context)
+
+    def user(self):
+        return call("docker", "inspect", "--format", "{{.Config.User}}", IMAGE)
+
+    def command(self, gcs, tag=IMAGE):
+        return ["docker", "run", "--rm", "--network", "host", "--user", USER, "-v", f"{gcs}:/gcs", tag]
+
+
+class Buildah:
+    def __init__(self, store):
+        self._buildah = [
+            "buildah",
+            "--root",
+            store / "root",
+            "--runroot",
+            store / "run",
+            "--storage-driver",
+            "vfs",
+        ]
+        self._containers = {}
+        base = call(*self._buildah, "from", "scratch")
+        call(*self._buildah, "add", base, debian_base(), "/")
+        call(*self._buildah, "config", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", base)
+        call(*self._buildah, "commit", "--rm", base, BASE)
+
+    def build(self, context, tag, *flags):
+        trusted = f"{ssl.get_default_verify_paths().cafile}:/etc/ssl/certs/ca-certificates.crt:ro"
+        flags = ["-v", trusted, "--tag", tag, *(flags or ("--build-arg", f"BASE_IMAGE={BASE}"))]
+        call(*self._buildah, "build", "--pull-never", "--isolation", "chroot", *flags, context)
+        self._containers[tag] = call(*self._buildah, "from", "--pull-never", tag)
+
+    def user(self):
+        return call(*self._buildah, "inspect", "--type", "image", "--format", "{{.OCIv1.Config.User}}", IMAGE)
+
+    def command(self, gcs, tag=IMAGE):
+        run = ["run", "--isolation", "chroot", "--user", USER, "-v", f"{gcs}:/gcs"]
+        return [*self._buildah, *run, self._containers[tag], "--"]
+
+
 @pytest.fixture(scope="module")
-def image(tmp_path_factory):
-    """Returns the image's configured user, and a function that gives the command line for a mounted /gcs."""
+def engine(tmp_path_factory):
+    """Docker or buildah, with the image built."""
+    store = tmp_path_factory.mktemp("images")
     if shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0:
-        call("docker", "build", "--tag", IMAGE, ROOT)
-        run = ["docker", "run", "--rm", "--network", "host", "--user", USER]
-        yield (
-            call("docker", "inspect", "--format", "{{.Config.User}}", IMAGE),
-            lambda gcs: [*run, "-v", f"{gcs}:/gcs", IMAGE],
-        )
-        return
-    if not (shutil.which("buildah") and shutil.which("debootstrap") and os.geteuid() == 0):
+        chosen = Docker()
+    elif shutil.which("buildah") and shutil.which("debootstrap") and os.geteuid() == 0:
+        chosen = Buildah(store)
+    else:
         pytest.fail("start Docker, or run as root after `apt-get install buildah debootstrap`")
-    store = tmp_path_factory.mktemp("buildah")
-    buildah = ["buildah", "--root", store / "root", "--runroot", store / "run", "--storage-driver", "vfs"]
-    base = call(*buildah, "from", "scratch")
-    call(*buildah, "add", base, debian_base(), "/")
-    call(*buildah, "config", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", base)
-    call(*buildah, "commit", "--rm", base, "localhost/base:local")
-    trusted = f"{ssl.get_default_verify_paths().cafile}:/etc/ssl/certs/ca-certificates.crt:ro"
-    build = ["build", "--pull-never", "--isolation", "chroot", "-v", trusted, "--tag", IMAGE]
-    call(*buildah, *build, "--build-arg", "BASE_IMAGE=localhost/base:local", ROOT)
-    container = call(*buildah, "from", "--pull-never", IMAGE)
-    run = [*buildah, "run", "--isolation", "chroot", "--user", USER]
-    user = call(*buildah, "inspect", "--type", "image", "--format", "{{.OCIv1.Config.User}}", IMAGE)
-    yield user, lambda gcs: [*run, "-v", f"{gcs}:/gcs", container, "--"]
+    chosen.build(ROOT, IMAGE)
+    yield chosen
     shutil.rmtree(store)
 
 
-def test_the_image_runs_as_a_numeric_user_and_its_mounts_are_writable(image, tmp_path):
-    user, command = image
-    assert int(user) > 0
-    assert call(*command(tmp_path), "sh", "-c", "touch /s3/a /minio/a $HOME/a && id -u") == "54321"
+def test_the_image_runs_as_a_numeric_user_and_its_mounts_are_writable(engine, tmp_path):
+    assert int(engine.user()) > 0
+    assert call(*engine.command(tmp_path), "sh", "-c", "touch /s3/a /minio/a $HOME/a && id -u") == "54321"
 
 
-def test_each_component_runs_under_an_arbitrary_uid(image, sample, redis_server):
+def test_a_users_own_component_is_added_as_the_docs_say(engine, tmp_path):
+    (dockerfile,) = re.findall(r"(?s)```dockerfile\n(.*?)```", (ROOT / "docs/deploying.md").read_text())
+    (tmp_path / "Dockerfile").write_text(dockerfile)
+    (tmp_path / "pyproject.toml").write_text('[project]\nname = "mine"\nversion = "1"\n')
+    (tmp_path / "mine.py").write_text(
+        "import headrace\n@headrace.component\ndef one() -> int:\n    return 1\n"
+    )
+    tmp_path.chmod(0o777)
+    engine.build(tmp_path, "localhost/mine:test", "--build-arg", f"HEADRACE_IMAGE={IMAGE}")
+    flags = ["--component", "mine:one", "--executor_input", '{"outputs": {"outputFile": "/gcs/output"}}']
+    call(*engine.command(tmp_path, "localhost/mine:test"), "python3", "-m", "headrace.executor", *flags)
+    assert json.loads((tmp_path / "output").read_text()) == {"parameterValues": {"Output": 1}}
+
+
+def test_each_component_runs_under_an_arbitrary_uid(engine, sample, redis_server):
     gcs = sample / "gcs"
     shutil.copytree("dataset", gcs / "in/dataset")
     shutil.copy("model.onnx", gcs / "in")
@@ -119,7 +161,7 @@ def test_each_component_runs_under_an_arbitrary_uid(image, sample, redis_server)
         words = [
             word.replace("{{$}}", json.dumps(message)) for word in container["command"] + container["args"]
         ]
-        assert subprocess.run(list(map(str, image[1](gcs) + words))).returncode == code
+        assert subprocess.run(list(map(str, engine.command(gcs) + words))).returncode == code
         ran.add(name)
         if code:
             return json.loads((gcs / f"out/{name}/executor_error.json").read_text())

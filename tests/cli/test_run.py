@@ -36,6 +36,10 @@ def main(times: int = 2) -> Out:
     return Out(task.outputs["Output"], task.outputs["table"])
 
 @dsl.pipeline
+def located() -> str:
+    return steps.where(table=steps.write(text="here").output).output
+
+@dsl.pipeline
 def slow(folder: str):
     steps.echo().after(steps.linger(folder=folder))
 """
@@ -68,6 +72,12 @@ def test_a_run_is_replaced_only_on_request_and_only_by_one_that_succeeded(tmp_pa
     assert headrace(*run, "--overwrite", "--params", "run.yaml").json()["artifacts"] == {"table": str(table)}
     assert table.read_text() == "ababab"
     assert "not" in headrace("run", "code/flow.py:main", "--out", "code", "--overwrite", code=2).last
+
+
+def test_a_returned_path_stays_right_when_a_run_replaces_another():
+    for _ in range(2):
+        result = headrace("run", "code/flow.py:located", "--out", "out", "--overwrite", "--json").json()
+        assert Path(result["Output"]).read_text() == "here"
 
 
 def test_compiled_yaml_runs_and_can_be_kept_in_a_bucket(gcs, monkeypatch):

@@ -47,6 +47,11 @@ def write(text: str, table: Output[Dataset]):
 
 
 @component
+def where(table: Source) -> str:
+    return table
+
+
+@component
 def read(table: Source) -> str:
     return Path(table).read_text()
 

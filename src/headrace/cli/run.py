@@ -58,7 +58,9 @@ def run(
         result = run_in(folder, source, plan, values, jobs)
         output.complete = not (result.failures or result.signal)
 
-    outputs = {name: value for name, value in sorted(result.outputs.items()) if not isinstance(value, tuple)}
+    outputs = output.with_final_paths(
+        {name: value for name, value in sorted(result.outputs.items()) if not isinstance(value, tuple)}
+    )
     artifacts: dict[str, str | list[str]] = {}
     for name, value in sorted(result.outputs.items()):
         if isinstance(value, tuple):
@@ -160,3 +162,10 @@ class Output:
         if not Path(path).is_relative_to(self._folder):
             return str(path)
         return storage.join(self._destination, Path(path).relative_to(self._folder).as_posix())
+
+    def with_final_paths(self, values: dict[str, Any]) -> dict[str, Any]:
+        """A task may have returned a path in scratch space, which is gone."""
+        if self._in_place:
+            return values
+        old, new = (json.dumps(str(place))[1:-1] for place in (self._folder, self._destination.rstrip("/")))
+        return dict(json.loads(json.dumps(values).replace(old, new)))
