@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,9 @@ os.environ.pop("HEADRACE_IMAGE", None)
 # `make test` puts the servers that it installs here.
 _tools = Path(__file__).parents[1] / ".cache" / "tools" / "bin"
 os.environ["PATH"] += os.pathsep + str(_tools)
+
+# A shell starts a background job with Ctrl-C ignored, and some tests send one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

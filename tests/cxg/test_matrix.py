@@ -43,7 +43,6 @@ def test_the_public_write_call_takes_over_when_the_private_one_is_gone(
     assert fragments(made.path) == {1}
 
 
-@pytest.mark.skipif(tiledb.version() < (0, 34), reason="older releases use the public call")
 def test_the_private_call_is_used_with_this_tiledb_and_given_up_if_it_changes(export, monkeypatch):
     from headrace.cxg._ordered_write import _private_query
 
