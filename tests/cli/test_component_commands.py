@@ -75,6 +75,22 @@ def test_an_output_is_replaced_only_on_request_and_only_when_the_new_one_is_comp
     assert "operators" in Path("s.json").read_text()
 
 
+def test_a_dry_run_leaves_the_loaded_graphs_id_map_alone(sample, redis_server):
+    load = ["load-graph-to-redis", "edges.txt", redis_server.url, "--remap-ids", "--overwrite"]
+    Path("edges.txt").write_text("src dst\nann bob\n")
+    headrace(*load)
+    Path("edges.txt").write_text("src dst\ncat dan\n")
+    headrace(*load, "--dry-run")
+    assert "ann" in Path("id_map.csv").read_text()
+
+
+def test_a_failed_check_replaces_the_metrics_of_one_that_passed(sample):
+    headrace("verify-dataset", "dataset", "--out", "kept")
+    Path("dataset/features.npz").unlink()
+    headrace("verify-dataset", "dataset", "--out", "kept", "--overwrite", code=1)
+    assert json.loads(Path("kept/metrics.json").read_text())["errors"] == 1
+
+
 def test_a_failed_check_keeps_its_findings(sample):
     Path("dataset/test.csv").unlink()
     done = headrace("verify-dataset", "dataset", "--findings", "f.json", "--json", code=1)

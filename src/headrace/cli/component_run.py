@@ -3,7 +3,6 @@
 import contextlib
 import contextvars
 import io
-import json
 import os
 import sys
 from collections.abc import Mapping
@@ -61,13 +60,10 @@ def run_component(component: Component, flags: Mapping[str, Any]) -> None:
         context.run(PAGE_IS_KEPT.set, "report" in places)
         try:
             with contextlib.redirect_stdout(report):
-                outputs, artifacts = context.run(run_here, component, inputs, paths, folder)
+                outputs = context.run(run_here, component, inputs, paths, folder).outputs
         except CheckFailedError as error:
             # The findings of a failed check are what it was run for.
-            failure, artifacts = error, {}
-        for name, artifact in artifacts.items():
-            if artifact.schema_title.endswith("Metrics"):
-                paths[name].write_text(json.dumps(artifact.metadata, indent=1) + "\n")
+            failure = error
         places = {name: place for name, place in places.items() if is_written(str(paths[name]))}
         for name, place in places.items():
             if name in _FOLDER_KINDS:
@@ -134,7 +130,9 @@ def _is_the_point(artifact: str, settings: Mapping[str, Any]) -> bool:
     """Whether the command's work would be lost without this artifact."""
     if artifact == "cxg":
         return not settings["destination"]
-    return artifact in ("manifest", "data") or (artifact == "id_map" and settings["remap_ids"])
+    if artifact == "id_map":
+        return settings["remap_ids"] and not settings["dry_run"]
+    return artifact in ("manifest", "data")
 
 
 def _real(location: str) -> str:

@@ -28,4 +28,6 @@ def write_report(content: "Report", report: HTML, metrics: Metrics, numbers: Map
     for name, number in numbers.items():
         # A metric is a double wherever it goes.
         metrics.log_metric(name, float(number))
+    # As a file too, which is all that is left of them after a failed check.
+    write_json(metrics, metrics.metadata)
     print(render_text(content), flush=True)
