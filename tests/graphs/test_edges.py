@@ -154,7 +154,7 @@ def test_columns_say_which_is_which(write, text, columns):
         ("35 1155073", "", "sparse"),
         ("<!DOCTYPE html><p>Not found", "", "an HTML page"),
         ("0 1\n\0\0", "", "zero bytes"),
-        (gzip.compress(b"0 1\n" * 999)[:-9], "", "truncated"),
+        (gzip.compress(b"0 1\n" * 999, mtime=0)[:-9], "", "truncated"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_refused(write, text, columns, message):
