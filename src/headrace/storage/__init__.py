@@ -12,11 +12,8 @@ from headrace.storage.locations import can_list, display, join, local_path, name
 from headrace.storage.model import Entry, FolderKind
 from headrace.storage.opening import open
 from headrace.storage.pinned_locations import hold_pin, with_pin
-from headrace.storage.pins import check_inputs, pin_listed, pin_path, pinned
 from headrace.storage.publishing import check_destination, publish_file, publish_folder
 from headrace.storage.ranges import RangedReader
-from headrace.storage.read_log import READ_LOG as READ_LOG
-from headrace.storage.read_log import noted_reads as noted_reads
 from headrace.storage.reading import (
     is_folder,
     list_folder,
@@ -27,5 +24,8 @@ from headrace.storage.reading import (
     stat,
 )
 from headrace.storage.temporary import scratch
+from headrace.storage.tracking.pins import check_inputs, pin_listed, pin_path, pinned
+from headrace.storage.tracking.read_log import READ_LOG as READ_LOG
+from headrace.storage.tracking.read_log import noted_reads as noted_reads
 
 __all__ = ["Entry", "list_folder", "local_copy", "open"]

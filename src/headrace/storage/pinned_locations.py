@@ -6,8 +6,8 @@ import re
 from headrace.errors import ChangedError, NotFoundError
 from headrace.storage.junk import is_junk, is_scratch
 from headrace.storage.locations import can_list, display
-from headrace.storage.pins import require
 from headrace.storage.reading import is_folder, list_folder, stat
+from headrace.storage.tracking.pins import require
 
 _PINNED = re.compile(r"(?s)(.+)#pinned=([0-9a-f]{32})")
 

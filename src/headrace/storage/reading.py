@@ -13,9 +13,9 @@ from headrace.storage.junk import is_junk, is_scratch
 from headrace.storage.locations import can_list, display, local_path, name_of
 from headrace.storage.model import Entry, location_of
 from headrace.storage.parallel import COPY_BYTES, in_parallel
-from headrace.storage.pins import pin_download, pin_path
 from headrace.storage.ranges import RangedReader
 from headrace.storage.temporary import scratch
+from headrace.storage.tracking.pins import pin_download, pin_path
 
 
 def stat(location: str, *, token: str = "") -> Entry:

@@ -5,7 +5,7 @@ from importlib import import_module
 from headrace.storage.backends.base import Backend
 from headrace.storage.backends.local import Local
 from headrace.storage.locations import SCHEMES, scheme_of
-from headrace.storage.read_log import note_read
+from headrace.storage.tracking.read_log import note_read
 
 
 def backend_for(location: str, token: str = "") -> Backend:

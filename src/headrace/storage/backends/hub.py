@@ -16,11 +16,11 @@ from headrace.storage.backends.remote import RemoteBackend
 from headrace.storage.failures import changed, is_a_folder
 from headrace.storage.hub_locations import HubPath, readings_of
 from headrace.storage.model import Entry, location_of
-from headrace.storage.pins import pinned_commit
 from headrace.storage.ranges import RangedReader
 from headrace.storage.remote.file import RemoteFile
 from headrace.storage.remote.ranges import RemoteRanges
 from headrace.storage.remote.retry import refusal, retried
+from headrace.storage.tracking.pins import pinned_commit
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _NEXT_PAGE = re.compile(r'<([^>]+)>;\s*rel="?next')

@@ -9,8 +9,8 @@ from headrace.errors import InputError
 from headrace.storage.failures import MISSING, changed, disk_error, is_a_folder
 from headrace.storage.locations import display, local_name
 from headrace.storage.model import Entry, location_of
-from headrace.storage.pins import pin_opened
 from headrace.storage.ranges import RangedReader, SeekableFile, Traffic
+from headrace.storage.tracking.pins import pin_opened
 
 
 def not_a_file(location: str, mode: int) -> InputError:

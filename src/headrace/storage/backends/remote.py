@@ -8,12 +8,12 @@ from typing import BinaryIO, cast
 
 from headrace.storage.backends.base import Backend
 from headrace.storage.model import Entry
-from headrace.storage.pins import pin
 from headrace.storage.ranges import RangedReader
 from headrace.storage.remote.file import RemoteFile
 from headrace.storage.remote.ranges import SMALLEST_BLOCK, ReadAhead, RemoteRanges
 from headrace.storage.remote.stream import PIECE_BYTES, RemoteStream
 from headrace.storage.temporary import scratch
+from headrace.storage.tracking.pins import pin
 
 
 class RemoteBackend(Backend):

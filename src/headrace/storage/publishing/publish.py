@@ -12,13 +12,13 @@ from headrace.storage.backends.local import Disk, renamed
 from headrace.storage.junk import CLAIM, is_scratch
 from headrace.storage.locations import name_of
 from headrace.storage.model import Entry, FolderKind
-from headrace.storage.pins import replacing
 from headrace.storage.publishing.checks import check_free, disk_errors, exists
 from headrace.storage.publishing.contents import Contents
 from headrace.storage.publishing.file_by_file import write_file_by_file
 from headrace.storage.publishing.swap import can_swap, swap
 from headrace.storage.reading import list_folder
 from headrace.storage.temporary import keep, scratch
+from headrace.storage.tracking.pins import replacing
 
 
 def publish_file(file: Path, destination: str, *, overwrite: bool, move: bool = False) -> None:

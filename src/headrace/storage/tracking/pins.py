@@ -21,7 +21,7 @@ from headrace.storage.junk import is_scratch
 from headrace.storage.locations import can_list, display, local_name, scheme_of
 from headrace.storage.model import Entry
 from headrace.storage.parallel import in_parallel
-from headrace.storage.stamps import Stamp, stamps_differ, stamps_of
+from headrace.storage.tracking.stamps import Stamp, stamps_differ, stamps_of
 
 # Above this many files of one remote folder, a listing is cheaper than a request for each.
 _WORTH_A_LISTING = 16
