@@ -97,6 +97,7 @@ def test_a_failed_task_keeps_its_report_and_logs_it(tmp_path, capsys):
     "fill",
     [
         lambda r: r.table("T", [[1, 2]]),
+        lambda r: r.table("T", [{"score": 1}], ["scroe"]),
         lambda r: r.table("T", [[1, 2]], ["a"]),
         lambda r: r.table("T", {"a": [1]}),
         lambda r: r.table("T", pd.DataFrame({"a": [1]}), ["b"]),

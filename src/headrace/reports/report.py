@@ -118,7 +118,8 @@ def _first_rows(
         raise InputError(f"the table {title!r} needs rows, not a {type(rows).__name__}")
     first = [row for row, _ in zip(rows, range(_ROWS_READ), strict=False)]
     if all(isinstance(row, Mapping) for row in first):
-        names = list(dict.fromkeys(key for row in first for key in row) if columns is None else columns)
+        keys = dict.fromkeys(key for row in first for key in row)
+        names = list(keys) if columns is None or not first else _chosen(title, columns, keys)
         return names, [[row.get(name) for name in names] for row in first]
     if columns is None or any(isinstance(row, str) or not isinstance(row, Iterable) for row in first):
         raise InputError(f"the table {title!r} needs dicts, or rows together with columns=[...]")
