@@ -89,7 +89,8 @@ PLAIN = pd.DataFrame({"a": [1, 2, 3], "b": ["x", "y", "x"]})
 FRAMES = {
     **{name: pd.DataFrame({name: column}) for name, column in COLUMNS.items()},
     **{
-        f"index of {n}": PLAIN.set_axis(pd.Index(COLUMNS[n])) for n in ("ordered", "cut", "seconds", "months")
+        f"index of {n}": PLAIN.set_axis(pd.Index(COLUMNS[n]))
+        for n in ("ordered", "cut", "seconds", "months", "days as categories")
     },
     "daily index": PLAIN.set_axis(TIMES),
     "two levels": PLAIN.set_index(["b", TIMES]),

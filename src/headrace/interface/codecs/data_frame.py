@@ -83,6 +83,7 @@ def _to_arrow(frame: Any, where: str) -> Any:
             f"{where}: it cannot be stored as Parquet: {'; '.join(map(str, error.args))}. "
             "Each column needs a name of its own and values of one type."
         ) from None
+    table = _with_zones(table, frame)
     has_freq = isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex)
     notes = {
         "types": _types(table),
@@ -93,6 +94,25 @@ def _to_arrow(frame: Any, where: str) -> Any:
     if is_noted:
         notes["labels"] = labels.tolist()
     return table.replace_schema_metadata({**table.schema.metadata, _NOTES: json.dumps(notes)})
+
+
+def _named_columns(frame: Any) -> list[tuple[str, Any]]:
+    """The columns and then the index's levels, which is the order in which pyarrow stores them."""
+    levels = [frame.index.get_level_values(n).to_series() for n in range(frame.index.nlevels)]
+    columns = [(f"the column {name!r}", column) for name, column in frame.items()]
+    return columns + [("the index", level) for level in levels]
+
+
+def _with_zones(table: Any, frame: Any) -> Any:
+    """pyarrow 23 and older drop the time zone of categories."""
+    for position, (_, column) in enumerate(_named_columns(frame)):
+        if getattr(getattr(column.dtype, "categories", None), "tz", None):
+            codes = table.column(position).combine_chunks().indices
+            zoned = pa.DictionaryArray.from_arrays(
+                codes, pa.array(column.cat.categories), ordered=column.cat.ordered
+            )
+            table = table.set_column(position, table.field(position).with_type(zoned.type), zoned)
+    return table
 
 
 def _are_misread(labels: Any) -> bool:
@@ -154,12 +174,8 @@ def _changed_objects(frame: Any, table: Any, where: str) -> str:
 
     A list or a dict keeps its values then, and a plain value, such as a time among dates, does not.
     """
-    columns = [(f"the column {name!r}", column) for name, column in frame.items()]
-    columns += [
-        ("the index", frame.index.get_level_values(n).to_series()) for n in range(frame.index.nlevels)
-    ]
     changes = []
-    for (name, column), stored in zip(columns, table.columns, strict=False):
+    for (name, column), stored in zip(_named_columns(frame), table.columns, strict=False):
         is_nested = pa.types.is_nested(stored.type)
         if (
             column.dtype != object
