@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from headrace.errors import InputError
+from headrace.models.formats.onnx.runtimes import Runtime
 from headrace.models.header import ONNX, STANDARD_DOMAIN, ModelHeader, operator_name
-from headrace.models.runtimes import Runtime
 
 
 @dataclass(frozen=True)

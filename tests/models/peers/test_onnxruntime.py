@@ -9,8 +9,8 @@ import onnx.parser
 import pytest
 
 from headrace.models import Policy, fetch_header
+from headrace.models.formats.onnx.runtimes import RELEASES
 from headrace.models.policy import judge
-from headrace.models.runtimes import RELEASES
 from tests.support.downloads import wheel
 
 pytestmark = [

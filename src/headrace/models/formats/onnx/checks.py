@@ -4,9 +4,9 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from headrace.models.formats.onnx.loading import load_faults
+from headrace.models.formats.onnx.runtimes import EXTRA_DOMAINS
 from headrace.models.formats.onnx.schema import messages, subgraphs, text
 from headrace.models.header import STANDARD_DOMAIN, ModelHeader, listed
-from headrace.models.runtimes import EXTRA_DOMAINS
 
 
 class Graph:
