@@ -93,8 +93,8 @@ def run_pipeline(
         HeadraceError: A task failed. It has that task's `exit_code`, and the end of its log as a note.
     """
     from headrace.compiler.targets import compile_text
-    from headrace.ir.kubeflow_rules import kubeflow_problems
     from headrace.ir.parse import read_plan
+    from headrace.ir.rules.kubeflow import kubeflow_problems
     from headrace.local.page import write_page
     from headrace.local.records import Options
     from headrace.local.replacing import replacing

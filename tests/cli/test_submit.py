@@ -57,7 +57,7 @@ def platform(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
     # gRPC resolves names by itself, past that guard.
     monkeypatch.setattr("grpc.secure_channel", lambda target, *_, **__: pytest.fail(f"it dialled {target}"))
-    monkeypatch.setattr("headrace.compiler.following.POLL_SECONDS", 0)
+    monkeypatch.setattr("headrace.compiler.submit.following.POLL_SECONDS", 0)
     monkeypatch.setenv("API_TOKEN", "bearer-value")
     with Platform() as server:
         monkeypatch.setenv("STORAGE_EMULATOR_HOST", server.url)

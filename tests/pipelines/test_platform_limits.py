@@ -11,7 +11,7 @@ from headrace.components.content_key import content_key
 from headrace.components.verify_shards import merge_shards, plan_shards
 from headrace.errors import InputError
 from headrace.interface.signature import interface_of
-from headrace.ir.vertex_rules import MAX_ARTIFACTS
+from headrace.ir.rules.vertex import MAX_ARTIFACTS
 
 
 def test_the_most_shards_leave_the_merge_within_vertex_ais_artifacts(tmp_path):

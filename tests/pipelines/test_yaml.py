@@ -10,9 +10,9 @@ from google.cloud import aiplatform
 from google.protobuf import json_format
 from kfp.pipeline_spec import pipeline_spec_pb2
 
-from headrace.ir.kubeflow_rules import kubeflow_problems
 from headrace.ir.parse import read_plan
-from headrace.ir.vertex_rules import vertex_problems
+from headrace.ir.rules.kubeflow import kubeflow_problems
+from headrace.ir.rules.vertex import vertex_problems
 from tests.support.commands import ROOT
 
 PIPELINES = sorted(ROOT.glob("pipelines/*.yaml"))

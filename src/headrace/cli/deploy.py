@@ -10,9 +10,11 @@ import yaml
 
 from headrace import components, storage
 from headrace.cli.sources import built_in, compiled, given_parameters
-from headrace.compiler import pages, platforms, submission
+from headrace.compiler import pages
 from headrace.compiler.bundle.shipping import Shipper
-from headrace.compiler.following import follow
+from headrace.compiler.submit import platforms
+from headrace.compiler.submit.following import follow
+from headrace.compiler.submit.request import Where, prepare
 from headrace.compiler.targets import Target, check_rules, compile_text, for_target
 from headrace.compiler.tasks import UNSET_IMAGE
 from headrace.errors import InputError, NotFoundError
@@ -88,13 +90,13 @@ def submit_run(
     ship_code: bool,
     **flags: Any,
 ) -> None:
-    where = submission.Where(**{f.name: flags.pop(f.name) for f in dataclasses.fields(submission.Where)})
+    where = Where(**{f.name: flags.pop(f.name) for f in dataclasses.fields(Where)})
     source = compiled(pipeline)
     reference = Secret(token) if token else None
     given = given_parameters(param, params)
     shipper = Shipper(where.pipeline_root, given) if ship_code else None
     text = for_target(source.text, source.name, where.target, shipper=shipper, **flags)
-    request = submission.prepare(text, source.name, where, given, run_name)
+    request = prepare(text, source.name, where, given, run_name)
     if not dry_run:
         if shipper:
             shipper.upload()

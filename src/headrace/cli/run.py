@@ -20,9 +20,9 @@ from headrace.errors import InputError
 from headrace.executor.failure import OUR_BUG, USER_CODE_FAILED, Terminated, abridged
 from headrace.ir import parameters
 from headrace.ir.documents import LOADER
-from headrace.ir.kubeflow_rules import kubeflow_problems
 from headrace.ir.parse import read_plan
 from headrace.ir.plan import Plan
+from headrace.ir.rules.kubeflow import kubeflow_problems
 from headrace.local.files import texts_in, with_text
 from headrace.local.launcher import log_tail
 from headrace.local.page import write_page

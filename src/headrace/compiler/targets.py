@@ -13,21 +13,21 @@ from kfp.dsl import base_component
 from headrace import storage
 from headrace.compiler.bundle.command import PYTHON_IMAGE
 from headrace.compiler.bundle.shipping import Shipper, lacks_its_code
-from headrace.compiler.cache_keys import key_by_environment
-from headrace.compiler.group_states import run_last_tasks
-from headrace.compiler.inner_loops import keep_whole_lists, pick_members_first
-from headrace.compiler.loop_items import naming_items_apart, routing_loop_items
-from headrace.compiler.retries import restore_longest_backoff, without_retry_deadline
-from headrace.compiler.run_values import watching_branches
+from headrace.compiler.kfp_patches.loop_items import naming_items_apart, routing_loop_items
+from headrace.compiler.kfp_patches.retries import restore_longest_backoff, without_retry_deadline
+from headrace.compiler.kfp_patches.run_values import watching_branches
+from headrace.compiler.kubeflow.cache_keys import key_by_environment
+from headrace.compiler.kubeflow.group_states import run_last_tasks
+from headrace.compiler.kubeflow.inner_loops import keep_whole_lists, pick_members_first
 from headrace.compiler.task_access import drop_needless_fields, give_access
 from headrace.compiler.tasks import UNSET_IMAGE, default_image, kfp_component
 from headrace.errors import InputError
 from headrace.interface.signature import declared_interface
 from headrace.ir.command import is_ours, is_shipped
-from headrace.ir.kubeflow_rules import kubeflow_problems
 from headrace.ir.parameters import bind
 from headrace.ir.parse import parse_documents, read_plan, root_inputs
-from headrace.ir.vertex_rules import vertex_problems
+from headrace.ir.rules.kubeflow import kubeflow_problems
+from headrace.ir.rules.vertex import vertex_problems
 from headrace.progress import warn
 from headrace.secrets import holds_password, redact
 

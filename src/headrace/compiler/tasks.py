@@ -12,10 +12,10 @@ from kfp.dsl.pipeline_task import PipelineTask
 from kfp.local import config as local_config
 
 from headrace.compiler.bundle.command import start_of
-from headrace.compiler.retries import NO_DEADLINE
+from headrace.compiler.kfp_patches.retries import NO_DEADLINE
+from headrace.compiler.kfp_patches.run_values import embedded, holds_run_value
+from headrace.compiler.kfp_patches.type_names import type_name
 from headrace.compiler.reuse import mark_reusable
-from headrace.compiler.run_values import embedded, holds_run_value
-from headrace.compiler.type_names import type_name
 from headrace.errors import DefinitionError
 from headrace.interface.docstrings import describe, documentation_of
 from headrace.interface.json_values import Mismatch, to_json

@@ -8,8 +8,8 @@ from typing import Any
 
 from headrace.errors import InputError
 from headrace.ir import placeholders
-from headrace.ir.loop_rules import shared_item_names
 from headrace.ir.plan import GENERATED_GROUP, Container, Dag, Plan, Step
+from headrace.ir.rules.loops import shared_item_names
 from headrace.local.packages import missing
 from headrace.local.pod import volumes
 from headrace.local.records import Options

@@ -13,9 +13,9 @@ import pytest
 
 from headrace.cli.deploy import compile_files
 from headrace.cli.sources import compiled
-from headrace.compiler import submission
 from headrace.compiler.bundle import runtime
 from headrace.compiler.bundle.shipping import Shipper
+from headrace.compiler.submit.request import Where, prepare
 from headrace.compiler.targets import for_target
 from headrace.errors import DefinitionError, InputError
 from headrace.executor import unpack
@@ -361,7 +361,7 @@ def test_submit_warns_of_the_plain_image(project, image, ships, warns, caplog):
     source = compiled("shop/flow.py:main")
     text = for_target(source.text, "main", "kubeflow", image=image, shipper=Shipper() if ships else None)
     assert {task["image"] for task in containers_of(text).values()} == {image}
-    submission.prepare(text, "main", submission.Where("kubeflow", "http://127.0.0.1:1"), {}, None)
+    prepare(text, "main", Where("kubeflow", "http://127.0.0.1:1"), {}, None)
     assert ("shop.flow:price runs in" in caplog.text) == warns
 
 

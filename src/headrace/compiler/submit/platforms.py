@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from headrace import storage
-from headrace.compiler.following import RunState, kubeflow_state, vertex_state
-from headrace.compiler.submission import Request, Where
+from headrace.compiler.submit.following import RunState, kubeflow_state, vertex_state
+from headrace.compiler.submit.request import Request, Where
 from headrace.errors import DeniedError, HeadraceError, InputError, StoreError, UnreachableError
 from headrace.secrets import Secret, redact
 

@@ -7,10 +7,10 @@ from kfp import dsl, kubernetes
 
 from headrace import cli
 from headrace.compiler.targets import compile_text
-from headrace.ir.kubeflow_rules import kubeflow_problems
 from headrace.ir.parse import read_plan
 from headrace.ir.placeholders import fill
-from headrace.ir.vertex_rules import vertex_problems
+from headrace.ir.rules.kubeflow import kubeflow_problems
+from headrace.ir.rules.vertex import vertex_problems
 from tests.compiler.typed_steps import count, lists, take
 from tests.local import steps
 

@@ -3,8 +3,8 @@ import yaml
 from kfp import dsl
 
 from headrace.compiler.targets import compile_text
-from headrace.ir.kubeflow_rules import kubeflow_problems
 from headrace.ir.parse import read_plan
+from headrace.ir.rules.kubeflow import kubeflow_problems
 from tests.compiler.typed_steps import lists, take
 
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from headrace.ir.command import CODE_INPUT
-from headrace.ir.exit_hook_rules import exit_hook_problems
-from headrace.ir.loop_rules import shared_item_names
 from headrace.ir.placeholders import strings_in
 from headrace.ir.plan import Container, Dag, Importer, Plan, Problem, Slot, Step, Task, Wire
-from headrace.ir.text_rules import changed_variables, expanded, unfilled_settings
+from headrace.ir.rules.exit_hooks import exit_hook_problems
+from headrace.ir.rules.loops import shared_item_names
+from headrace.ir.rules.text import changed_variables, expanded, unfilled_settings
 
 _WORDS = {
     "STRING": "text",

@@ -3,9 +3,9 @@
 import pytest
 from kfp import dsl
 
-from tests.compiler.test_group_states import notify
+from tests.compiler.kubeflow.test_group_states import notify
 from tests.compiler.typed_steps import take
-from tests.ir.test_kubeflow_rules import problems
+from tests.ir.rules.test_kubeflow import problems
 
 
 def always(*earlier, **inputs):

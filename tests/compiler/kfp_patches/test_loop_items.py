@@ -9,8 +9,8 @@ from kfp import dsl
 from headrace import cli
 from headrace.compiler.targets import compile_text, defining_pipelines, for_target
 from headrace.errors import DefinitionError
-from headrace.ir.kubeflow_rules import kubeflow_problems
 from headrace.ir.parse import read_plan
+from headrace.ir.rules.kubeflow import kubeflow_problems
 from tests.compiler.typed_steps import take
 from tests.local.steps import echo, letters
 

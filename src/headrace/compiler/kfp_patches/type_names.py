@@ -12,7 +12,7 @@ from typing import Any
 from kfp.dsl import for_loop
 from kfp.dsl.types import type_utils
 
-from headrace.compiler.run_values import is_users_code
+from headrace.compiler.kfp_patches.run_values import is_users_code
 from headrace.interface.scalars import ValueType
 
 _NAMES = {
@@ -76,7 +76,7 @@ def _typed_member(self: Any, loop_argument: Any, subvar_name: str) -> None:
 
 
 def _verify_unless_item(given_value: Any, expected_spec: Any, *arguments: Any, **options: Any) -> Any:
-    """kfp refuses an int item for a float input, which engines take. `ir.kubeflow_rules` judges items."""
+    """kfp refuses an int item for a float input, which engines take. `ir.rules.kubeflow` judges items."""
     is_item = isinstance(given_value, for_loop.LoopParameterArgument | for_loop.LoopArgumentVariable)
     if (
         is_item

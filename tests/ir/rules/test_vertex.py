@@ -2,7 +2,7 @@ from kfp import dsl
 
 from headrace.compiler.targets import compile_text
 from headrace.ir.parse import read_plan
-from headrace.ir.vertex_rules import vertex_problems
+from headrace.ir.rules.vertex import vertex_problems
 from tests.local import steps
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from headrace.ir.loop_rules import shared_item_names
 from headrace.ir.plan import Dag, Plan, Problem, Step, Wire
-from headrace.ir.text_rules import unfilled_settings
+from headrace.ir.rules.loops import shared_item_names
+from headrace.ir.rules.text import unfilled_settings
 
 # For one task, its inputs and its outputs together.
 MAX_ARTIFACTS = 100

@@ -1,0 +1,1 @@
+"""Rewrites compiled YAML around faults of Kubeflow's backend: `--target kubeflow`."""

@@ -1,0 +1,1 @@
+"""`headrace submit`: checks a run, starts it and follows it."""

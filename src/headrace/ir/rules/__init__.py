@@ -1,0 +1,1 @@
+"""Finds, before a run, what Kubeflow or Vertex AI would refuse or would silently change."""
