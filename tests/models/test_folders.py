@@ -256,3 +256,11 @@ def test_the_folds_of_a_cross_validation_are_not_shards(saved, tmp_path):
     for fold in (1, 2):
         saved(writers.checkpoint(WEIGHTS), f"fold-{fold}-of-2.pt")
     assert inventory_models(tmp_path, tmp_path / "table").message == "all 2 models passed"
+
+
+def test_numbered_onnx_files_are_each_a_model(tmp_path):
+    (folder := tmp_path / "stages").mkdir()
+    (folder / "model-00001-of-00002.onnx").write_bytes(LINEAR)
+    (folder / "model-00002-of-00002.onnx").write_bytes(LINEAR[:99])
+    assert inventory_models(folder, tmp_path / "t").statuses == {"passed": 1, "refused": 0, "unreadable": 1}
+    assert audit(str(folder), Policy())[0]["status"] == "refused"

@@ -141,3 +141,10 @@ def test_columns_that_may_identify_a_person(name, value, pointed_out):
     changes = []
     point_out_identifiers(Frame(np.array(["c"], object), {name: Column(np.array([value], object))}), changes)
     assert [change.element for change in changes] == [f"obs/{name}"] * pointed_out
+
+
+def test_a_replaced_embedding_and_unclear_flags_are_reported(export):
+    adata = cells(obs={"x": POINTS[:, 0], "y": POINTS[:, 1]}, var={"feature_is_filtered": ["yes", "0"] * 10})
+    changes = export(adata, embeddings=["umap=x+y", "*"]).changes
+    assert changes["replaced", "obsm/X_umap"] == "by two columns of obs, as asked"
+    assert changes["warning", "var/feature_is_filtered"] == "'yes' taken as false"

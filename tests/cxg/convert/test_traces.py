@@ -84,3 +84,17 @@ def test_a_table_of_which_nothing_is_published_is_pointed_out(export, tmp_path):
     (tmp_path / "t.csv").write_text("cell,n\n" + "".join(f"cell{n},1\n" for n in range(30)))
     made = export(cells(), obs=tmp_path / "t.csv", keep_obs="cell_type")
     assert made.changes["warning", "obs"].startswith("none of the table's columns is published")
+
+
+@pytest.mark.parametrize("drop", ["name_0", "name_1"])
+def test_cells_are_numbered_although_a_column_has_the_name_of_the_index(export, drop):
+    adata = cells(obs={"name_0": ["a", "b"] * 15, "barcode": [f"cell{n}" for n in range(30)]})
+    made = export(adata, keep_obs="barcode", drop_obs=drop)
+    with open_cxg(made.path) as cxg:
+        assert cxg.obs().index[0] == "cell-1"
+    assert made.changes["warning", "obs/barcode"].startswith("it repeats the cell names")
+
+
+def test_gene_columns_of_a_batch_go_with_it_where_the_batches_are_text(export):
+    adata = cells(obs={"donor": ["D1", "SECRET"] * 15}, var={"n_cells-D1": 1, "n_cells-SECRET": 2})
+    assert export(adata, where="donor=D1").result.var_columns == ("name_0", "n_cells-D1")

@@ -58,6 +58,7 @@ def test_10x_matrices(export, tmp_path, small_bands, monkeypatch, write, modalit
         (b"\n20 12 ", b"\n20 12 1", "declares 1,"),
         (b"{}\n20 12 ", b"{}\n20 12 1\n21 1 ", "outside its shape"),
         (b"{}\n20 12 ", b"{}\n20 12 1\n1 ", "truncated or damaged"),
+        (b"{}\n20 12 ", b"{}\n20 12 1\n1 1 0.", "could not convert string '0[.]"),
     ],
 )
 def test_a_damaged_mtx_is_named(export, tmp_path, old, new, message):

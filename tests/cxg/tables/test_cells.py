@@ -1,6 +1,7 @@
 """A table of cells gives the same columns however it was saved."""
 
 import gzip
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -213,3 +214,11 @@ def test_subclusters_are_not_read_as_numbers_in_silence(cells, warns):
 def test_a_failed_formula_is_a_missing_value(read):
     table = read("cell,n,a\nc1,1.5,#REF!\nc2,#DIV/0!,B\n")
     assert (texts(table), table.columns["n"].categories) == ({"n": ["1.5", "", ""], "a": ["", "B", ""]}, None)
+
+
+def test_whole_decimals_are_not_rounded(read):
+    numbers = {"id": [10**17 + 1, 2, None], "long": [10**20 + 1, 2, None], "dose": ["0.5", 2, None]}
+    frame = pd.DataFrame({name: [n and Decimal(n) for n in some] for name, some in numbers.items()}, CELLS)
+    assert texts(read(frame.to_parquet())) == {
+        name: [str(n or "") for n in some] for name, some in numbers.items()
+    }

@@ -27,25 +27,38 @@ _COVERAGE_COLUMN = "cell_type"
 _NUMBERED = re.compile("cell-[0-9]+")
 
 
-def choose(source: Source, options: Options, saved_labels: Collection[str], changes: list[Change]) -> Source:
-    """Applies the options that mend and select. `drop_obs` may also name one of `saved_labels`."""
+def choose(
+    source: Source, options: Options, saved_labels: Collection[str], changes: list[Change]
+) -> tuple[Source, bool]:
+    """Applies the options that add and select, and also returns whether to leave out the cell names.
+
+    `drop_obs` may name one of `saved_labels` too.
+    """
     obs, table = join_table(source.obs, options, changes) if options.obs else (source.obs, None)
     obs = make_categorical(obs, options.categorical, changes)
     embeddings = _embeddings(source, obs, options.embeddings)
+    # The index may be called name_1 or have a name from another converter, and name_0 must still hide it.
+    index_names = {"name_0", obs.with_index()[0]}
+    numbered = not index_names.isdisjoint(options.drop_obs)
     rows = _rows(obs, options, source.name)
-    kept, dropped = _kept_and_dropped(obs, options, saved_labels)
+    kept, dropped = _kept_and_dropped(obs, options, saved_labels, index_names)
     columns = {name: c if rows is None else without_unused(take(c, rows)) for name, c in obs.columns.items()}
     left_out = {name: columns.pop(name) for name in obs.columns if name not in kept}
     unwanted = [key for key in source.embeddings if key not in embeddings]
     if left_out or options.embeddings is not None or rows is not None:
         changes[:] = _without_traces(changes, left_out, columns, options.embeddings is not None)
     if table:
-        report_unmatched(table, obs.index, rows, changes, named=obs.with_index()[0] not in dropped)
+        report_unmatched(table, obs.index, rows, changes, named=not numbered)
         used = options.where or any("=" in text for text in options.embeddings or ())
         if not used and kept.isdisjoint(table.columns):
             detail = "none of the table's columns is published, because `keep_obs` and `drop_obs` also apply"
             changes.append(Change("warning", "obs", detail))
-    var = _without_batch_columns(source.var, _labels(obs.columns) - _labels(columns), options.gene_names)
+    for key, embedding in embeddings.items():
+        if key in source.embeddings and embedding.read is not source.embeddings[key].read:
+            changes.append(Change("replaced", embedding.element, "by two columns of obs, as asked"))
+    var = source.var
+    if (left_out or rows is not None) and any("-" in name for name in var.columns):
+        var = _without_batch_columns(var, _labels(obs.columns) - _labels(columns), options.gene_names)
     for element, noun, number in (
         ("obs", "cell", 0 if rows is None else len(obs.index) - len(rows)),
         ("obs", "column", len(left_out)),
@@ -68,14 +81,12 @@ def choose(source: Source, options: Options, saved_labels: Collection[str], chan
         properties=_properties(source.properties, left_out, unwanted, embeddings),
     )
     point_out_identifiers(source.obs, changes)
-    point_out_traces(source.obs, left_out, dropped, changes)
-    return source if rows is None else _with_rows(source, rows, len(obs.index))
+    point_out_traces(source.obs, left_out, dropped, changes, numbered=numbered)
+    return source if rows is None else _with_rows(source, rows, len(obs.index)), numbered
 
 
-def without_cell_names(obs: Frame, options: Options, changes: list[Change]) -> Frame:
-    """Numbers the cells if `drop_obs` names their column."""
-    if obs.with_index()[0] not in options.drop_obs:
-        return obs
+def without_cell_names(obs: Frame, changes: list[Change]) -> Frame:
+    """Replaces the cell names with numbers."""
     # Numbering them again would give one cell's name to another, and with it the labels that people saved.
     if all(map(_NUMBERED.fullmatch, obs.index)):
         return obs
@@ -93,19 +104,27 @@ def _rows(obs: Frame, options: Options, owner: str) -> Rows | None:
     return rows
 
 
-def _kept_and_dropped(obs: Frame, options: Options, saved: Collection[str]) -> tuple[set[str], set[str]]:
-    index_name, columns = obs.with_index()
+def _kept_and_dropped(
+    obs: Frame, options: Options, saved: Collection[str], index_names: Collection[str]
+) -> tuple[set[str], set[str]]:
     kept: Iterable[str] = obs.columns
     if options.keep_obs is not None:
-        kept = matches(options.keep_obs, columns, "obs", "column", "keep_obs")
-    # The cell names go only by their exact name, and never by a glob.
-    patterns = [pattern for pattern in options.drop_obs if pattern != index_name]
+        kept = matches(options.keep_obs, obs.with_index()[1], "obs", "column", "keep_obs")
+    # The index is not among the names to match, so that a glob never drops the cell names.
+    patterns = [name for name in options.drop_obs if name in obs.columns or name not in index_names]
     dropped = set(matches(patterns, [*obs.columns, *saved], "obs", "column", "drop_obs"))
-    return set(kept) - dropped, dropped | ({index_name} & set(options.drop_obs))
+    return set(kept) - dropped, dropped
 
 
 def _labels(columns: Mapping[str, Column]) -> set[str]:
-    return {str(label) for c in columns.values() if c.categories is not None for label in c.categories}
+    """Returns the categories of the categorical columns, and the values of the text columns."""
+    labels: set[str] = set()
+    for column in columns.values():
+        if column.categories is not None:
+            labels.update(map(str, column.categories))
+        elif column.values.dtype.kind == "O":
+            labels.update(column.values.tolist())
+    return labels
 
 
 def _without_batch_columns(var: Frame, gone: Collection[str], gene_names: str) -> Frame:

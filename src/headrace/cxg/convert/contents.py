@@ -55,11 +55,11 @@ def convert(source: Source, options: Options, replaced: Sequence[Saved], changes
     `replaced` is what people saved in the CXGs whose place this one will take.
     """
     saved = [*replaced, *filter(None, [source.saved])]
-    source = choose(source, options, label_names(saved), changes)
+    source, numbered = choose(source, options, label_names(saved), changes)
     embeddings = choose_embeddings(source, changes)
     genes = name_genes(source.var, options.gene_names, changes)
     cells = _with_gene_sets(source.obs, genes, options.gene_sets, changes)
-    published = without_cell_names(cells, options, changes)
+    published = without_cell_names(cells, changes) if numbered else cells
     obs = encode_frame(published, "obs", changes, codes=options.layout != "legacy")
     # Explorer's server decodes codes only for cells.
     var = encode_frame(genes.frame, "var", changes, codes=False)

@@ -103,7 +103,10 @@ def _as_flags(column: Column, changes: list[Change]) -> Column:
     if column.categories is None and column.missing is None and column.values.dtype.kind == "b":
         return column
     changes.append(Change("cast", f"var/{_FILTERED}", "to boolean: Explorer hides genes where it is true"))
-    return Column(np.array([text.lower() in ("true", "1") for text in as_text(column)[0]]))
+    texts = [text.lower() for text in as_text(column)[0]]
+    if unclear := sorted(set(texts) - {"true", "1", "false", "0", ""}):
+        changes.append(Change("warning", f"var/{_FILTERED}", f"{listing(unclear)} taken as false"))
+    return Column(np.array([text in ("true", "1") for text in texts]))
 
 
 def with_new_names(gene_sets: str, renamed: Mapping[str, str]) -> str:

@@ -26,27 +26,35 @@ def holds(text: str, value: str) -> bool:
 
 
 def point_out_traces(
-    obs: Frame, left_out: Mapping[str, Column], dropped: Collection[str], changes: list[Change]
+    obs: Frame,
+    left_out: Mapping[str, Column],
+    dropped: Collection[str],
+    changes: list[Change],
+    *,
+    numbered: bool,
 ) -> None:
-    """Warns, from a sample of cells, without naming what was left out.
+    """Warns about what is published and repeats what was left out. It looks at a sample of the cells.
 
-    Other columns are compared only with those `dropped` by name: whoever lists the ones to keep means them.
+    Published columns are compared only with the columns that `drop_obs` `dropped`, and with the cell names
+    if those are to be `numbered`. Somebody who lists columns in `keep_obs` has chosen each of them.
     """
     rows = sample_rows(len(obs.index))
     gone = {name: as_text(take(column, rows))[0].tolist() for name, column in left_out.items()}
-    index_name = obs.with_index()[0]
-    if index_name not in dropped and any(_repeats(obs.index[rows], values) for values in gone.values()):
+    if not numbered and any(_repeats(obs.index[rows], values) for values in gone.values()):
         detail = (
             "the cell names contain the values of a column that was left out. "
-            f"Add {index_name} to `drop_obs` to number the cells instead"
+            "Add name_0 to `drop_obs` to number the cells instead"
         )
         changes.append(Change("warning", "obs/index", detail))
     gone = {name: values for name, values in gone.items() if name in dropped}
     fields = {name.removesuffix(_ONTOLOGY) for name in gone}
-    for name, column in obs.columns.items() if gone else ():
+    for name, column in obs.columns.items() if gone or numbered else ():
         texts = as_text(take(column, rows))[0]
         if name.removesuffix(_ONTOLOGY) in fields or any(_repeats(texts, values) for values in gone.values()):
             detail = "it reveals the values of a column that was left out. Consider adding it to `drop_obs`"
+            changes.append(Change("warning", f"obs/{name}", detail))
+        elif numbered and _repeats(texts, obs.index[rows].tolist()):
+            detail = "it repeats the cell names that were left out. Consider adding it to `drop_obs`"
             changes.append(Change("warning", f"obs/{name}", detail))
 
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -124,7 +125,9 @@ class _Entries:
             if not any(map(bytes.strip, lines)):
                 continue
             try:
-                run = np.loadtxt(lines, fields, comments=None, ndmin=1)
+                # Older NumPy cuts 1.5 down to 1 in a matrix that claims to hold integers, and only warns.
+                with warnings.catch_warnings(action="error", category=DeprecationWarning):
+                    run = np.loadtxt(lines, fields, comments=None, ndmin=1)
             except ValueError as error:
                 raise InputError(f"{self._name} is truncated or damaged: {error}") from None
             for field, length in zip(("gene", "cell"), shape, strict=True):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -134,7 +135,7 @@ def _from_parquet(data: bytes, names: CellNames, changes: list[Change]) -> CellT
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
         if pa.types.is_nested(kind):
             changes.append(Change("dropped", f"obs/{table.column_names[place]}", f"its type is {kind}"))
-        elif not (pa.types.is_floating(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind)):
+        elif not (pa.types.is_boolean(kind) or _has_fractions(kind)):
             try:
                 texts[place] = [text or "" for text in column.cast(pa.large_string()).to_pylist()]
             except pa.ArrowException:
@@ -158,6 +159,12 @@ def _from_parquet(data: bytes, names: CellNames, changes: list[Change]) -> CellT
     return CellTable(columns, rows >= 0, extra)
 
 
+def _has_fractions(kind: Any) -> bool:
+    import pyarrow as pa
+
+    return bool(pa.types.is_floating(kind) or (pa.types.is_decimal(kind) and kind.scale))
+
+
 def _from_arrow(column: Any, texts: list[str]) -> Column:
     import pyarrow as pa
 
@@ -165,7 +172,11 @@ def _from_arrow(column: Any, texts: list[str]) -> Column:
     if pa.types.is_dictionary(array.type):
         labels = array.dictionary.to_numpy(zero_copy_only=False)
         return Column(array.indices.cast(pa.int32()).fill_null(-1).to_numpy(), labels)
-    if pa.types.is_floating(array.type) or pa.types.is_decimal(array.type):
+    # Databases write integers as decimals, and a float would round a long id. Past int64 they stay text.
+    if pa.types.is_decimal(array.type) and not array.type.scale:
+        with suppress(pa.ArrowInvalid):
+            array = array.cast(pa.int64())
+    if _has_fractions(array.type):
         floats = array if array.type == pa.float32() else array.cast(pa.float64())
         return Column(floats.to_numpy(zero_copy_only=False))
     if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):

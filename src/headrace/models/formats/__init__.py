@@ -53,8 +53,9 @@ FORMATS = (
 # An index has the format of its shards.
 INDEX = Format("shard index", ".shard_index", rb"(?!)", r"\.(safetensors|bin)\.index(\.[\w-]+)?\.json")
 
-# A shard's number and the count. Short numbers are also those of a cross-validation's folds.
-NUMBERED = re.compile(r"-(\d{5}(?=-of-\d{5})|(?<=model-)\d{1,4})-of-(\d{1,6})(?=\.[^/]*$)")
+# Matches a shard's number and the count of shards. Short numbers count only after "model", because the folds
+# of a cross-validation are numbered that way too. An ONNX file is always a model of its own.
+NUMBERED = re.compile(r"-(\d{5}(?=-of-\d{5})|(?<=model-)\d{1,4})-of-(\d{1,6})(?=\.(?!(?i:onnx)$)[^/]*$)")
 
 _INDEX_START = re.compile(r'\s*\{\s*"metadata"\s*:|\s*\{.*"weight_map"\s*:', re.DOTALL)
 
