@@ -61,7 +61,7 @@ def take(column: Column, rows: Rows) -> Column:
         return Column(values)
     if values.dtype.kind == "f":
         return Column(np.where(missing, np.nan, values))
-    # The place of a missing value must not go on holding another row's.
+    # Row -1 took the last row's value, which must not be published.
     values[missing] = "" if values.dtype.kind == "O" else 0
     return Column(values, missing=missing)
 
@@ -82,7 +82,7 @@ def distinct(texts: list[str]) -> tuple[list[str], Rows]:
 
 
 def as_categorical(column: Column) -> Column:
-    """Makes each value a category. Numbers ascend, also inside text, and empty text is missing."""
+    """Makes each value a category. The categories are in natural order, and empty text is missing."""
     if column.categories is not None:
         return column
     values = column.values

@@ -1,4 +1,7 @@
-"""A matrix as lines (its rows, or its columns) that are read a band at a time."""
+"""Reads a matrix a band at a time.
+
+A line is a row of a CSR matrix, or a column of a CSC one. A band is a run of lines that fits in memory.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -41,7 +44,7 @@ class Lines:
             start = stop
 
     def tile_height(self, tallest: int) -> int:
-        """Returns the most lines, halving from `tallest`, for which every row of tiles is a fair band."""
+        """Halves `tallest` until no row of tiles of that height holds more values than two bands."""
         height = tallest
         while height > 1 and np.diff(self.offsets[::height], append=self.offsets[-1]).max() > 2 * BAND:
             height //= 2

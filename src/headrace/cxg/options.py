@@ -35,7 +35,7 @@ class Options:
         if self.about and not is_link(self.about):
             raise InputError(f"`about` must be a web address that starts with https://, not {self.about!r}")
         for name in ("keep_obs", "drop_obs", "categorical", "embeddings"):
-            # Each is read more than once, and one name is not a list of letters.
+            # An iterator could be read only once, and a single name must not be split into letters.
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
 

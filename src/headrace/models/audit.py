@@ -37,7 +37,7 @@ Row = dict[str, Any]
 
 
 def audit(location: str, policy: Policy, token: str = "") -> tuple[Row, ModelHeader | None]:
-    """Returns a model's row and header. One that cannot be read, for any expected reason, has only a row.
+    """Returns a model's row and header. If the model cannot be read, the row says why and the header is None.
 
     The row of a folder describes its chosen model, and passes only if all of its main models do.
     """
@@ -93,7 +93,7 @@ def verdict(models: int, failures: int, rows: Sequence[Row]) -> str:
 
 
 def tabulate(rows: list[Row]) -> dict[str, Any]:
-    """Returns the table of some rows, worst first, with its verdict. No rows at all do not pass.
+    """Returns the table of some rows, worst first, with its verdict. An empty table does not pass.
 
     Raises:
         InputError: A row is not one that `audit` made.

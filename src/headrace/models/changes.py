@@ -40,7 +40,7 @@ class Change:
 def changes_between(old: Summary, new: Summary) -> Iterator[Change]:
     """Yields every difference that both summaries have the facts to show."""
     graphs = (old.format, new.format).count(ONNX)
-    # A graph is called and weights are loaded, so neither can stand in for the other.
+    # Clients run an ONNX graph but load the other formats into their own code, so neither replaces the other.
     yield from _differing("format_changed", "", old.format, new.format, breaking=graphs == 1)
     if graphs == 2:
         yield from _interface(old, new)
@@ -104,7 +104,7 @@ def _lost_overrides(old: Summary, new: Summary) -> list[Value]:
 
 
 def _tied(old: Sequence[Value], new: Sequence[Value]) -> Iterator[Change]:
-    """Finds an input's dimension that takes the symbol of another, which it was free to differ from."""
+    """Finds inputs with a dimension that used to be independent of another, and now has the same symbol."""
     before = {value.name: value for value in old}
     pairs = [
         (value, was, now)
@@ -120,7 +120,7 @@ def _tied(old: Sequence[Value], new: Sequence[Value]) -> Iterator[Change]:
 
 
 def _is_chosen_name(size: int | str | None) -> bool:
-    """Exporters number the symbols that they make up, such as unk__12 and s0, anew on each export."""
+    """Says whether a person named a symbol. Exporters renumber their own, such as unk__12, on each export."""
     return isinstance(size, str) and not size[-1:].isdigit()
 
 

@@ -32,7 +32,7 @@ def is_other_model(path: str) -> bool:
 
 
 def is_doubtful(path: str) -> bool:
-    """Says whether only a file's first bytes can tell if it is a model."""
+    """Says whether a name is so general that the file must be opened to find out if it is a model."""
     return path.lower().endswith((".bin", ".tar")) and not (is_model(path) or _is_ignored(path))
 
 

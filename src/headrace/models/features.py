@@ -17,7 +17,7 @@ def check_features(inputs: Sequence[Value], features: Sequence[Value], model_inp
     results = [_compare(*pair) for pair in pairs]
     fed = {value.name for value, _ in pairs}
     others = [value for value in inputs if value.name not in fed]
-    # An option says that the rest is fed in another way.
+    # With `model_input` or `feature`, the caller has said that the other inputs are fed in another way.
     if not (model_input or feature) and (unfed := [value for value in others if _takes_features(value)]):
         named = ", ".join(repr(value.name) for value in unfed)
         why = f"no feature has the name of the input {named} (the features are {_names(features)})"
@@ -32,7 +32,7 @@ def check_features(inputs: Sequence[Value], features: Sequence[Value], model_inp
 
 
 def _takes_features(value: Value) -> bool:
-    """A graph network's other inputs are indices, values of edges, and single numbers."""
+    """Says whether an input looks like node features, and not like indices, edge values or one number."""
     return "float" in value.dtype and "edge" not in value.name.lower() and value.shape not in ((), (1,))
 
 
@@ -61,7 +61,7 @@ def _chosen(values: Sequence[Value], option: str, name: str) -> list[Value]:
 
 
 def _compare(value: Value, feature: Value) -> tuple[bool, str]:
-    """A row has to fit the input's last dimensions. Up to two before them count nodes and their batches."""
+    """A node's row must fit the input's last dimensions. At most two more may count nodes and batches."""
     shape = "of any shape" if value.shape is None else shape_text(value.shape)
     text = f"the input {value.name!r} is {value.dtype} {shape} and the feature {feature.name!r} is "
     text += f"{feature.dtype} {shape_text(('nodes', *(feature.shape or ())))}"

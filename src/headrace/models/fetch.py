@@ -52,7 +52,7 @@ def read_model(location: str, token: str, options: Options) -> tuple[ModelHeader
         try:
             file = stack.enter_context(_open(location, token, options))
         except InputError:
-            # Asking only now saves a request for every model that is a file.
+            # Checking for a folder only after the open fails saves a request whenever the model is a file.
             if not _is_folder(location, token):
                 raise
             folder, file = _open_chosen(location, token, options, stack)

@@ -39,7 +39,7 @@ class OpenFile:
     location: str
     token: str
     reader: storage.RangedReader
-    # The round trips so far, one after the other, and the traffic that `reader` does not know of.
+    # The round trips that were waited for so far, and the requests and bytes spent on other files.
     rounds: int = 1
     other_requests: int = 0
     other_bytes: int = 0
@@ -99,7 +99,7 @@ class OpenFile:
             except (UnreachableError, ChangedError):
                 raise
             except (InputError, StoreError) as error:
-                # A bucket denies what is absent, and a signed URL is good for one file only.
+                # A bucket may deny access to an absent file, and a signed URL opens only one file.
                 return f"could not be opened ({error})"
 
         results = [one(path) for path in paths] if self.local else side_by_side(one, paths)
@@ -141,7 +141,7 @@ def measured(path: str, file: OpenFile, needs: int | None) -> tuple[ModelFile, s
 def started(work: Callable[[], Result]) -> Callable[[], Result]:
     """Starts some work, and returns a function that waits for its result.
 
-    Its thread is a daemon: a pool's would hold up an interrupted process while a server stalls.
+    It runs in a daemon thread, because a pool's thread would delay an interrupt while a server stalls.
     """
     future: Future[Result] = Future()
 
@@ -173,7 +173,7 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], most: in
 
 
 class Front:
-    """The start of a file whose header states no length. It grows to twice what is known to be needed."""
+    """Buffers the start of a file whose header has no stated length. Each read doubles what is needed."""
 
     def __init__(self, file: OpenFile, limit: int) -> None:
         self.data = bytearray(file.reader.head)

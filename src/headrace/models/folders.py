@@ -42,7 +42,8 @@ def look_into(folder: str, token: str) -> Folder:
     files = {
         one.path: one.location for one in storage.list_folder(folder, token=token) if not is_junk(one.path)
     }
-    # A pipeline's artifact may be one file with no extension. Of another format, the reader says what it is.
+    # Without a readable name, take a model of another format, so that the error names it. Or else take the
+    # only file, because a pipeline's artifact may have no extension.
     models = ranked(files) or sorted(filter(is_other_model, files)) or list(files) * (len(files) == 1)
     if not models:
         raise InputError(
@@ -78,7 +79,10 @@ def look_into(folder: str, token: str) -> Folder:
 
 @contextmanager
 def failing_later() -> Iterator[None]:
-    """Passes over a file that cannot be read, unless it changed: then it may be sound when its turn comes."""
+    """Ignores a file that cannot be read, because its audit will report that.
+
+    A file that changed is an error now, since its audit could succeed and hide that this step failed.
+    """
     try:
         yield
     except ChangedError:

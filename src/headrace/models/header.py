@@ -86,7 +86,7 @@ class ModelHeader:
     Attributes:
         source: Where the model is, without a password or query.
         data: An ONNX file without its large payloads; for other formats, their own header or index.
-        inferred: True where `inputs` and `outputs` were recognised at the graph's end, not reached exactly.
+        inferred: Whether `signature_only` inferred `inputs` and `outputs` from the graph's last bytes.
         inputs: What a caller must feed: the graph's inputs that have no initializer.
         outputs: The graph's outputs.
         opsets: The version of each domain; the standard one is `ai.onnx`.
@@ -95,9 +95,9 @@ class ModelHeader:
         warnings: What is odd about a model that could still be read, starting with its `damage`.
         file_bytes: The size of the model's own file.
         requests: Requests made, redirects and retries included.
-        rounds: How many times requests were waited for, one after the other.
+        rounds: The round trips that were waited for. Requests that were sent together count as one.
         bytes_read: Bytes received.
-        ranged: False where the server ignored `Range`, so that the whole file went by.
+        ranged: False where the server ignored `Range`, so that the whole file was streamed.
         format: `onnx`, `safetensors`, `gguf` or `pytorch`. Only ONNX has inputs, outputs and operators.
         complete: Whether every tensor's data is where the model says.
         files: The files that hold its tensors, the model's own included.

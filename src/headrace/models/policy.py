@@ -10,14 +10,14 @@ from headrace.models.header import ONNX, STANDARD_DOMAIN, ModelHeader, operator_
 
 @dataclass(frozen=True)
 class Policy:
-    """The limits of an audit. Zero and empty values set none. An incomplete or damaged model never passes.
+    """The limits of an audit. Zero or empty means no limit. An incomplete or damaged model never passes.
 
     Attributes:
         max_opset: The highest version of the standard operators.
         allowed_operators: Such as `MatMul`, `com.microsoft.Attention` or `ai.onnx.ml.*`.
         max_bytes: The largest size, external data and shards included.
         runtime: A release that must support the IR version, opsets and graph, such as `onnxruntime==1.17`.
-        allow_pickle: Whether a checkpoint's pickle may name more than tensors need.
+        allow_pickle: Whether a checkpoint's pickle may refer to code that is not needed to load tensors.
     """
 
     max_opset: int = 0
@@ -35,7 +35,7 @@ class Policy:
 
 
 def judge(policy: Policy, header: ModelHeader) -> tuple[list[str], list[str]]:
-    """Returns the reasons to refuse a model, and the warnings that are no such reason."""
+    """Returns the reasons to refuse a model, and the warnings that do not make it fail."""
     if header.tensors is None:
         return ["only its signature was read, so it cannot be judged"], []
     refusals = []
@@ -43,7 +43,9 @@ def judge(policy: Policy, header: ModelHeader) -> tuple[list[str], list[str]]:
         from headrace.models.formats.pytorch.tensors import beyond_tensors
 
         if names := beyond_tensors(header.pickle_globals):
-            refusals.append(f"its pickle names more than tensors need ({len(names)}): {', '.join(names)}")
+            refusals.append(
+                f"its pickle refers to code that tensors do not need ({len(names)}): {', '.join(names)}"
+            )
     refusals += header.damage
     warnings = [warning for warning in header.warnings if warning not in header.damage]
     if header.format == ONNX:

@@ -25,7 +25,7 @@ _MAYBE_DATA = re.compile(r"\.(bin|pb)$")
 def find_models(location: str, include: Sequence[str], token: str, *, pickles: bool) -> list[tuple[str, str]]:
     """Returns each model's path and location.
 
-    With `pickles`, a trainer's own files are returned too, if their pickle names more than tensors need.
+    With `pickles`, a trainer's own files are returned too, if they refer to code that tensors do not need.
     """
     if not storage.is_folder(location, token=token):
         return [(storage.name_of(location), location)]
@@ -40,8 +40,8 @@ def find_models(location: str, include: Sequence[str], token: str, *, pickles: b
             return {posixpath.join(posixpath.dirname(model), one.path) for one in files[1:]}
         return set()
 
-    def harmless(path: str) -> set[str]:
-        # A file that cannot be read stays, and its row says why.
+    def needs_no_row(path: str) -> set[str]:
+        # A file that cannot be read is kept, and its row says why.
         with failing_later():
             if discover.is_doubtful(path) and not _starts_as_model(found[path], token):
                 return {path}
@@ -56,7 +56,7 @@ def find_models(location: str, include: Sequence[str], token: str, *, pickles: b
         if claimed := {path for path in paths & shards if not discover.is_index(path)}:
             paths = (paths - claimed) | {index}
     unsure = (path for path in paths if discover.is_doubtful(path) or discover.is_training_state(path))
-    paths = paths.difference(*each(harmless, unsure))
+    paths = paths.difference(*each(needs_no_row, unsure))
     folders = {posixpath.dirname(path) for path in paths if _MAYBE_DATA.search(path)}
     graphs = (path for path in found if posixpath.dirname(path) in folders and named_as(path) is ONNX)
     paths = paths.difference(*each(data_of, graphs))

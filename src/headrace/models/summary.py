@@ -13,7 +13,7 @@ from headrace.models.folders import Folder
 from headrace.models.formats import Options
 from headrace.models.header import ONNX, SUMMARY_VERSION, Value
 
-# That of a model with half a million tensors takes about 200 MB.
+# The summary of a model with half a million tensors takes about 200 MB.
 MAX_SUMMARY_BYTES = 512 * 2**20
 
 

@@ -40,7 +40,7 @@ def test_a_call_in_the_pickle_is_listed_and_not_made(saved, tmp_path):
     assert not (tmp_path / "made").exists()
     assert judge(Policy(), header)[0] == []
     assert judge(Policy(allow_pickle=False), header)[0] == [
-        "its pickle names more than tensors need (1): os.mkdir"
+        "its pickle refers to code that tensors do not need (1): os.mkdir"
     ]
 
 

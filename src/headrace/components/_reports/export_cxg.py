@@ -59,7 +59,7 @@ def _page(
 
 
 def _in_rows(names: Sequence[str]) -> list[str]:
-    """Only so many rows are shown, and only so much of each, so that names are listed a few to a row."""
+    """Puts several names in each row, because a report limits both the number of rows and their length."""
     rows: list[str] = []
     for name in names:
         if rows and len(rows[-1]) + len(name) < _ROW_CHARACTERS:

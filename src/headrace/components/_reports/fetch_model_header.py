@@ -82,7 +82,7 @@ def _facts(header: ModelHeader) -> dict[str, str | int | None]:
         "Opsets": ", ".join(f"{domain} {version}" for domain, version in header.opsets.items()) or None,
         "IR version": header.ir_version,
         "Symbolic dimensions": _short(", ".join(header.symbolic_dimensions)) or None,
-        "Its pickle names": ", ".join(header.pickle_globals) or None,
+        "Pickled classes and functions": ", ".join(header.pickle_globals) or None,
         "Description": _short(header.doc_string) or None,
     }
 

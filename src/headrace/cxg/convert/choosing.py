@@ -9,8 +9,8 @@ import numpy as np
 from headrace.cxg.changes import Change
 from headrace.cxg.columns import Rows, as_text, take, without_unused
 from headrace.cxg.conditions import matching
+from headrace.cxg.convert.additions import from_columns, join_table, make_categorical, report_unmatched
 from headrace.cxg.convert.identifiers import point_out_identifiers
-from headrace.cxg.convert.mending import from_columns, join_table, make_categorical, report_unmatched
 from headrace.cxg.convert.traces import holds, point_out_traces
 from headrace.cxg.lines import even_lines, some_lines, some_places
 from headrace.cxg.names import matches
@@ -20,7 +20,7 @@ from headrace.errors import InputError
 from headrace.formats.h5ad import Column
 from headrace.phrases import counted
 
-# Changes to these list the names of entries, which analyses make from the names of columns and labels.
+# The changes for these elements list their entries, whose names may contain a dropped column or label.
 _LISTS = ("uns", "obsp", "varm", "varp")
 # ATAC coverage is summed by the labels of this column.
 _COVERAGE_COLUMN = "cell_type"
@@ -148,7 +148,7 @@ def _same_groups(old: Mapping[str, Column], new: Mapping[str, Column]) -> bool:
 def _embeddings(source: Source, obs: Frame, wanted: Iterable[str] | None) -> dict[str, Embedding]:
     if wanted is None:
         return dict(source.embeddings)
-    # The prefix is optional, and where both keys exist the plain name is that of the plain one.
+    # X_ may be left off a name. If both umap and X_umap exist, `umap` means the former.
     keys = {key.removeprefix("X_"): key for key in source.embeddings} | {
         key: key for key in source.embeddings
     }

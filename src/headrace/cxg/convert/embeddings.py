@@ -1,4 +1,4 @@
-"""Chooses the embeddings that Explorer can draw, and mends those that it nearly can."""
+"""Chooses the embeddings that Explorer can draw, and gives a place to cells without coordinates."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def choose_embeddings(source: Source, changes: list[Change]) -> dict[str, Embedd
         InputError: There is none that Explorer could draw.
     """
     chosen: dict[str, Embedding] = {}
-    # Where both X_umap and umap exist, the conventional one keeps the name. For pixels that is `spatial`.
+    # If both X_umap and umap exist, X_umap keeps the name. With a tissue image, `spatial` keeps it instead.
     pixels = "spatial" if source.properties.spatial else None
     for key in sorted(source.embeddings, key=lambda key: (key != pixels, not key.startswith("X_"), key)):
         embedding = _drawable(source.embeddings[key], len(source.obs.index), changes)

@@ -1,4 +1,4 @@
-"""Points out published columns that may identify a person. It only warns: the lab decides."""
+"""Points out published columns that may identify a person. It only warns, and removes nothing."""
 
 import re
 

@@ -31,7 +31,7 @@ def carry_saved(
     renamed: Mapping[str, str],
     changes: list[Change],
 ) -> dict[str, UserWork]:
-    """Matches labels with the new `cells` by name. Where two CXGs differ, the earlier one keeps the name."""
+    """Matches labels with the new `cells` by name. Differing columns of one name are both kept."""
     labels: dict[str, dict[str, Column]] = {}
     gene_sets: dict[str, str] = {}
     for one in saved:

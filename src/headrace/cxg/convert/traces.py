@@ -1,4 +1,4 @@
-"""Finds where the values of what was left out live on: in cell names, other columns and names of things."""
+"""Finds the values of a column that was left out in the cell names, in other columns and in other names."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -11,7 +11,7 @@ from headrace.formats.h5ad import Column
 # A shorter value turns up inside a word or a number by chance.
 _SHORTEST = 4
 _COMMON = frozenset({"true", "false", "nan", "none", "na", "unknown"})
-# The CELLxGENE schema says each of its fields twice: as a label, and under this ending as an id.
+# The CELLxGENE schema stores each field twice: as a label, and as an id in a column with this ending.
 _ONTOLOGY = "_ontology_term_id"
 
 

@@ -27,12 +27,12 @@ class Extract:
     """What an extraction wrote.
 
     Attributes:
-        n_obs: Cells selected.
-        n_var: Genes selected.
-        source_shape: The cells and genes of the whole CXG.
+        n_obs: The number of cells selected.
+        n_var: The number of genes selected.
+        source_shape: The numbers of cells and genes in the whole CXG.
         num_bytes: The size of the file.
         schema: Explorer's schema document, with the selection's shape.
-        changes: What the format made it rename or leave out.
+        changes: What had to be renamed or left out to fit the format.
     """
 
     n_obs: int
@@ -65,7 +65,7 @@ def extract_cxg(
         overwrite: Replace a file that is at `destination`.
 
     Raises:
-        InputError: The CXG is not whole, a gene, column or label is unknown, or `destination` is taken.
+        InputError: The CXG is incomplete, a gene, column or label is unknown, or `destination` exists.
         StoreError: A disk or store failed.
     """
     if format not in _WRITERS:

@@ -14,7 +14,7 @@ from headrace.progress import progress
 
 @dataclass(frozen=True)
 class Part:
-    """`rows` ascend. `columns` are in the order that was asked for, by `genes` if any."""
+    """`rows` ascend. `columns` follow the order of `genes`, which is None if every gene is selected."""
 
     stored: Stored
     rows: NDArray[np.int64]
@@ -44,7 +44,7 @@ class Part:
 
 
 def table_names(wanted: list[str], changes: list[Change]) -> list[str]:
-    """Returns the column names of a flat table, in which a later column gives way to an earlier one."""
+    """Returns the column names of a flat table, with a suffix on each later use of a name."""
     names = unique_names(wanted)
     for name, new in zip(wanted, names, strict=True):
         if new != name:

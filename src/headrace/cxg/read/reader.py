@@ -126,7 +126,7 @@ def open_cxg(uri: str | os.PathLike[str], *, config: Mapping[str, object] | None
         config: TileDB settings, such as `{"vfs.s3.region": "us-west-2"}`.
 
     Raises:
-        InputError: It is not a CXG, has an unknown version, or is not whole.
+        InputError: It is not a CXG, has an unknown version, or is incomplete.
         StoreError: The store failed or denied access.
     """
     location = os.fspath(uri)

@@ -1,4 +1,4 @@
-"""A file or folder whose kind is not yet known, and the words for one that cannot be exported."""
+"""A file or folder whose kind is not yet known, and the errors for one that cannot be exported."""
 
 import re
 from contextlib import ExitStack

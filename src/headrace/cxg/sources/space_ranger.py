@@ -14,7 +14,7 @@ from headrace.cxg.tables.cells import read_cell_table
 from headrace.errors import InputError
 
 _POSITIONS = ("tissue_positions.parquet", "tissue_positions.csv", "tissue_positions_list.csv")
-# Before version 2, the file had none.
+# Before version 2, the file had no header.
 _HEADER = b"barcode,in_tissue,array_row,array_col,pxl_row_in_fullres,pxl_col_in_fullres\n"
 _X_AND_Y = ("pxl_col_in_fullres", "pxl_row_in_fullres")
 _PNG = b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
@@ -27,7 +27,7 @@ def with_spots(source: Source, folder: Path, changes: list[Change]) -> Source:
         changes.append(Change("dropped", "spatial", "the folder has no tissue_positions file"))
         return source
     with path.open("rb") as file:
-        # People copy either file to the other's name, for programs that know only that.
+        # People rename either file for programs that expect the other, so look for the header.
         header = b"" if path.suffix == ".parquet" or b"pxl_row" in file.read(256) else _HEADER
     columns = dict(read_cell_table(str(path), source.obs.index, [], header=header).columns)
     axes = [columns.pop(name) for name in _X_AND_Y if name in columns and columns[name].categories is None]

@@ -76,7 +76,7 @@ def _colors(value: Any, column: Column) -> dict[str, str]:
     given = _as_list(value)
     if len(given) == 1 and column.categories is None and len(set(column.values.tolist())) == 1:
         labels = [str(column.values[0])]
-    # Scanpy leaves a whole palette where there are few labels, and uses its start.
+    # Scanpy may store more colours than there are labels, and uses the first ones.
     if len(given) < len(labels):
         raise ValueError(f"it has {len(given)} colours for {len(labels)} labels")
     return {label: hex_color(color) for label, color in zip(labels, given, strict=False)}

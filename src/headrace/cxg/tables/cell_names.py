@@ -15,7 +15,7 @@ from headrace.errors import InputError
 # This heading settles which column names the cells. It is what a CXG calls them.
 _KEY = "name_0"
 _CELL_HEADINGS = re.compile(r"(cell[ _.]?(id|name|barcode)?|barcode|obs_name)s?", re.IGNORECASE)
-# These head cell names too, but where those are numbers they may as well head a count of the rows.
+# These headings are used for cell names too. If the names are numbers, they could also mean row numbers.
 _ROW_HEADINGS = re.compile(r"|id|_?index|(row[ _.]?)?names?", re.IGNORECASE)
 _BARCODE = re.compile("[ACGT]{12,}")
 _SAMPLE = 1000
@@ -50,7 +50,7 @@ class CellNames:
         return f"Its first column starts with {listing(first)}"
 
     def key(self, fullest: int, columns: Mapping[int, list[str]], headings: Mapping[int, str]) -> int:
-        """Chooses by heading if other columns name other cells, as row numbers do where names are numbers."""
+        """Returns the column of cell names. If several differing columns could be it, the headings decide."""
         rivals = [n for n in columns if n == fullest or self._is_rival(columns[n], columns[fullest])]
         exact = [n for n in rivals if headings.get(n) == _KEY]
         patterns = [_CELL_HEADINGS] if self.cells[0].isdecimal() else [_CELL_HEADINGS, _ROW_HEADINGS]
@@ -80,7 +80,7 @@ class CellNames:
         return unique and any(text.strip() != cell.strip() for text, cell in named)
 
     def match(self, keys: list[str], same: Callable[[int, int], bool]) -> tuple[Rows, list[str]]:
-        """Returns each cell's row or -1, and the keys of no cell. A row may repeat if it is the `same`."""
+        """Returns each cell's row or -1, and the keys that match no cell. Repeats must be the `same`."""
         cells = np.fromiter(map(self.known.get, keys, repeat(-1)), np.int64, len(keys))
         named = np.flatnonzero(cells >= 0)
         rows = np.full(len(self.cells), -1, np.int64)

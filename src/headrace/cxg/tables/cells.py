@@ -91,7 +91,7 @@ def _from_sheet(
         list(map(str.strip, body[key])), lambda a, b: all(body[n][a] == body[n][b] for n in named if named[n])
     )
     matched = rows >= 0
-    # Rows of no cell, such as a total, have no say in a column's type.
+    # Rows that match no cell, such as a total, do not affect a column's type.
     chosen, places = rows[matched].tolist(), np.where(matched, np.cumsum(matched) - 1, -1)
     table = {}
     for place, name in named.items():

@@ -77,13 +77,13 @@ def read_sheet(data: bytes, name: str) -> Sheet:
 
 
 def check_quotes(sheet: Sheet, place: int, known: Container[str]) -> None:
-    """Refuses a value that has swallowed rows, which are told by a `known` name in the column `place`."""
+    """Refuses a quoted value that runs over other rows. Such rows have a `known` name in column `place`."""
     for number, row in enumerate(sheet.rows if sheet.has_line_breaks else (), 1):
         for first, text in enumerate(row):
             lines = [line.split(sheet.delimiter) for line in text.splitlines()]
             for fields in [[""] * first + lines[0], *lines[1:]] if len(lines) > 1 else ():
                 found = [n for n, field in enumerate(fields) if field.strip() in known]
-                # A list of such names is only a note.
+                # A line with several known names is a note that lists them, not a row.
                 if len(fields) > 1 and found == [place]:
                     raise InputError(
                         f"a value in row {number:,} of {sheet.name} runs on over the rows below it: "
@@ -92,7 +92,7 @@ def check_quotes(sheet: Sheet, place: int, known: Container[str]) -> None:
 
 
 def tidy(text: str) -> str:
-    """Removes the differences that nobody can see, which would make two labels of one."""
+    """Normalises Unicode and spaces, so that two texts that look the same become one label."""
     return (text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")).strip()
 
 

@@ -12,7 +12,7 @@ from headrace.formats.h5ad import Column
 
 # What a spreadsheet shows where a formula failed.
 _ERRORS = frozenset({"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"})
-# Among numbers or booleans, these are gaps. Among labels NA and None are not, since they can be labels.
+# These are missing values in a column of numbers or booleans. In other columns, NA and None are labels.
 _GAPS = _ERRORS | {"", "na", "n/a", "nan", "<na>", "null", "none", "-"}
 _BOOLEANS = {"true": True, "false": False}
 _SPACES = " \u00a0\u202f'\u2019"

@@ -23,7 +23,7 @@ def filters(*first: Any) -> Any:
 
 
 def dimension(name: str, length: int, tile: int, pipeline: Any = None) -> Any:
-    """Returns an axis as every data array has it."""
+    """Returns a dimension of the type that all data arrays use."""
     return tiledb.Dim(name, domain=(0, length - 1), tile=min(tile, length), dtype=np.uint32, filters=pipeline)
 
 

@@ -1,4 +1,4 @@
-"""What Explorer's web client needs of a CXG, beyond what its server needs. Every new one is held to these."""
+"""What Explorer's web client needs of a CXG, beyond what its server needs. Each new CXG is checked."""
 
 import re
 from collections.abc import Iterator

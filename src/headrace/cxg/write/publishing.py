@@ -15,7 +15,7 @@ from headrace.storage.junk import is_junk, is_scratch
 
 
 class Place:
-    """A destination. Making one raises what publishing there would raise after the long work.
+    """A destination. The constructor checks it, so that a bad one is refused before the long work.
 
     Attributes:
         saved: What people saved in the CXG that is there, which the new one has to take over.
@@ -41,7 +41,7 @@ class Place:
         )
 
     def _foreign_files(self) -> set[tuple[str, str]]:
-        """Returns the path and version of each file in a folder that a finished CXG has beside its own."""
+        """Returns the path and version of each file in the extra folders of the CXG that is already there."""
         if not storage.can_list(self._location):
             return set()
         with suppress(InputError):

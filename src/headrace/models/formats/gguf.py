@@ -20,7 +20,7 @@ from headrace.models.header import ModelHeader, Tensor, listed
 
 # A tokenizer of 260,000 words takes about 15 MiB.
 MAX_HEADER_BYTES = 128 * 2**20
-# Keys, tensors, and arrays inside arrays, each.
+# This applies separately to keys, to tensors and to arrays.
 MAX_ENTRIES = 1_000_000
 MAX_DEPTH = 8
 # A longer array is given as its length and type.
@@ -227,7 +227,7 @@ class _Fields:
         return _VALUES[kind][1]
 
     def _skip_texts(self, count: int) -> None:
-        """A tokenizer has hundreds of thousands, so this loop is most of the work."""
+        """Skips strings. A tokenizer has hundreds of thousands of them, so this loop is most of the work."""
         length_at, data, at = (
             struct.Struct(self._order + "Q").unpack_from,
             self.front.data,

@@ -46,7 +46,7 @@ def read_part(file: OpenFile) -> Part:
     data = file.read(0, start)
     try:
         table = json.loads(data[8:].decode(), object_pairs_hook=_without_repeats)
-        # Python takes an escape for half a character, and safetensors does not.
+        # Python accepts an escaped lone surrogate and safetensors does not. Encoding one raises.
         if b"\\u" in data:
             json.dumps(table, ensure_ascii=False).encode()
     except (ValueError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""Reads the index of a sharded safetensors or PyTorch model, and holds its shards to it."""
+"""Reads the index of a sharded safetensors or PyTorch model, and checks its shards against it."""
 
 import json
 from collections import Counter

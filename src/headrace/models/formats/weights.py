@@ -24,7 +24,7 @@ class Part:
         data: The header's own bytes.
         needs: The length that the file must have.
         parameters: The elements of its tensors, with tied ones counted once.
-        gaps: Why some weights are not in the model at all.
+        gaps: The reasons why the model is incomplete.
     """
 
     format: str
@@ -102,7 +102,7 @@ def _read_shard(path: str, file: OpenFile) -> Shard:
 
 
 def require_whole(file: OpenFile, shards: Sequence[Shard]) -> list[Part]:
-    """Returns every shard's header. Without one of them, any count would be wrong."""
+    """Returns every shard's header, or raises if one cannot be read, since any count would then be wrong."""
     if faults := [shard.fault for shard in shards if shard.part is None]:
         raise MissingShardsError(
             f"{storage.display(file.location)} is incomplete: {len(faults):,} of its {len(shards):,} shards "

@@ -34,7 +34,7 @@ class Graph:
         circles: list[str] = []
         for body in (self._model.graph, *self._model.functions):
             unfed += _free_names(body, circles)
-        # onnxruntime imports its own domains by itself, so those draw only the checker's complaint.
+        # onnxruntime imports its own domains by itself, so those only cause a warning from the checker.
         foreign = (self._header.operators_by_domain or {}).keys() - self.imports().keys() - {*EXTRA_DOMAINS}
         tensors = self._header.tensors or ()
         unknown = [f"{one.name or one.path} is {one.dtype}" for one in tensors if "unknown" in one.dtype]
@@ -51,7 +51,7 @@ class Graph:
         return load_faults(self._model, self._header.opsets)
 
     def complaints(self) -> list[str]:
-        """Returns what `onnx.checker` says. Many working models draw something from it."""
+        """Returns what `onnx.checker` says. It complains about many models that work."""
         import onnx.checker
 
         try:

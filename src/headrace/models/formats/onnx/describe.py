@@ -25,7 +25,7 @@ _OWN_FIELDS = {
 
 
 def opsets(model: Any) -> dict[str, int]:
-    """Returns each domain's version. Of two for one domain the higher binds, as ONNX specifies."""
+    """Returns each domain's version. If a domain is listed twice, ONNX says that the higher applies."""
     # Opsets came with IR version 3; before it there was only the first.
     versions = {} if model.opset_import else {STANDARD_DOMAIN: 1}
     for entry in sorted(model.opset_import, key=attrgetter("version")):
@@ -175,7 +175,7 @@ def _tensor(model: Any, path: Path, proto: Any, payload: Payload) -> Tensor:
         entries = {entry.key: entry.value for entry in proto.external_data[:]}
         encoding, file = "external", text(entries.get("location", ""))
         offset: int | None = _number(entries.get("offset"), "offset", where)
-        # To the runtimes, a length of 0 is none.
+        # The runtimes treat a length of 0 as if none were given.
         stored = _number(entries.get("length"), "length", where) or packed
     else:
         parts = {name: part for name, part in payload.items() if part.size} or payload

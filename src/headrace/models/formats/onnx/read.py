@@ -89,7 +89,7 @@ def _contents(walked: Walked, file: OpenFile, options: Options) -> dict[str, Any
         storage.check_inputs()
         return found
 
-    # The waits for a server hide the rest of the work.
+    # For a remote model, the rest of the work is done while waiting for the server.
     external_files = partial(weights.external_files, file, tensors) if file.local else started(look_and_check)
     operators = describe.operators(walked)
     parameters, weight_bytes = weights.totals(walked, tensors, operators)

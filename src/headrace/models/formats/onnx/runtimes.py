@@ -30,7 +30,7 @@ EXTRA_DOMAINS = (
 
 @dataclass(frozen=True)
 class Runtime:
-    """A release's limits. One that is newer than the table has those of its last row, which are safe."""
+    """A release's limits. A release that is newer than the table gets the limits of its last row."""
 
     name: str
     ir_version: int

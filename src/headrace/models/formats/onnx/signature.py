@@ -1,7 +1,7 @@
 """Recognises a model's inputs and outputs at the end of its graph, without walking up to them.
 
 Protobuf's serialisers write a graph's fields in the order of their numbers, so inputs and outputs follow the
-weights. Protobuf does not promise that: the answer is inferred, and on any doubt there is none.
+weights. Protobuf does not promise that: the answer is inferred, and None is returned if in doubt.
 """
 
 import re
@@ -95,7 +95,7 @@ def _is_value(tail: bytes, at: int) -> bool:
 
 
 def _starts_cleanly(tail: bytes, at: int) -> bool:
-    """Says that no input before `at` can have been cut by the edge of `tail`: only text makes one long."""
+    """Says that no input was cut off by the start of `tail`. One that long would be text, not binary data."""
     return at >= _MARGIN and re.search(rb"[\x00-\x08]", tail[at - _MARGIN : at]) is not None
 
 

@@ -23,7 +23,7 @@ SMALL_PAYLOAD_BYTES = 1024
 MAX_DEPTH = 100
 # Nodes, attributes, graphs and tensors together. Large language models have under 100,000.
 MAX_MESSAGES = 2_000_000
-# Tensor values with a field each, as strings have. None of these can be jumped.
+# Tensor values that are stored one to a field, as strings are. They cannot be skipped in one jump.
 MAX_SINGLE_VALUES = 10_000_000
 
 # Field names and list indexes, from the model down to a message: ("graph", "initializer", 3).
@@ -110,9 +110,15 @@ Payload = dict[str, Part]
 
 @dataclass(frozen=True)
 class Walked:
-    """A model without its large payloads, parsed and not; every tensor's payload; every list of nodes.
+    """The result of a walk.
 
-    `spans` are the ranges of `data` that hold the fields of the main graph and of its initializers.
+    Attributes:
+        model: The parsed model, without its large payloads.
+        data: The same, as bytes.
+        size: The length of the whole file.
+        payloads: Where each tensor's data is in the file.
+        graphs: The path of every graph and function.
+        spans: The ranges of `data` that hold the fields of the main graph and of its initializers.
     """
 
     model: Any

@@ -58,7 +58,7 @@ def _links_out(model: OpenFile, data: OpenFile) -> bool:
 
 
 def weightless(walked: Walked, tensors: tuple[Tensor, ...]) -> tuple[str, ...]:
-    """Says so if the file is itself a header. Call it before the model is made into one."""
+    """Returns a warning if the file is itself a header. Call it before `mark_absent_data`."""
     if any(entry.key == LIFTED for entry in walked.model.metadata_props):
         return ("This is a header, not a model: its weights were turned into inputs",)
     marked = [

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from headrace.models.files import DamagedError
 
-# A tensor takes about 30.
+# A tensor takes about 30 opcodes.
 MAX_OPCODES = 10_000_000
 
 _PYTHON_2 = {"__builtin__": "builtins", "copy_reg": "copyreg"}

@@ -1,4 +1,4 @@
-"""Reads a checkpoint that `torch.save` or TorchScript wrote: a zip archive, or the older run of pickles."""
+"""Reads a checkpoint that `torch.save` or TorchScript wrote: a zip archive, or the older form."""
 
 import io
 import re
@@ -150,7 +150,7 @@ def _part(
 
 
 class _Blocks(io.RawIOBase):
-    """The file as zipfile reads it: the first bytes are at hand, and the directory comes with the last."""
+    """A file object for zipfile. It reads in large blocks, so that one request brings the directory."""
 
     def __init__(self, file: OpenFile) -> None:
         self._file = file

@@ -11,7 +11,7 @@ from headrace.models.formats.onnx.schema import messages
 from headrace.models.formats.onnx.walker import SMALL_PAYLOAD_BYTES, Path, Walked, follow
 from headrace.models.header import Tensor
 
-# For each tensor that holds a shape, and for all that is fetched.
+# The limits for one tensor that holds a shape, and for all fetched tensors together.
 MAX_SHAPE_BYTES, MAX_TOTAL_BYTES = 2**20, 128 * 2**20
 
 # By operator: the inputs whose values decide the shape of its output.
@@ -31,7 +31,7 @@ _SHAPING = {
     "STFT": (1, 3),
     "MelWeightMatrix": (0, 1),
 }
-# Inference computes the values of these, so their inputs may reach one of the above.
+# Shape inference evaluates these operators, so their inputs can decide a shape indirectly.
 _COMPUTED = frozenset(
     (
         "Gather",

@@ -13,7 +13,7 @@ from headrace.models.formats.onnx.walker import (
     follow,
 )
 
-# To onnx, a location that starts with # is not a file.
+# onnx does not look for a file if the location starts with #.
 _OMITTED = "#omitted"
 _STRING = 8
 # The metadata key of a header whose weights became inputs, which would otherwise pass for a model.

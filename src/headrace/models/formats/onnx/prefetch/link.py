@@ -8,7 +8,7 @@ from headrace.storage import RangedReader
 _FASTEST = 400e6
 # A sample waits at least this long for its bytes, since buffers hand over their contents at once.
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.004, 0.1
-# At first TCP doubles its rate in each round trip. A sample that beats the last by this much shows no limit.
+# At first TCP doubles its rate in each round trip. A sample this much faster than the last is too early.
 _STILL_GROWING = 1.4
 # Where replies come this quickly, a few rounds cost too little to wait for a measurement.
 _NEAR_SECONDS = 0.007
@@ -18,7 +18,7 @@ class Link:
     """The wait for a reply in seconds, and the rate in bytes a second.
 
     Only the time spent waiting for a stream counts, so a busy processor does not look like a slow link.
-    A rate that is too high errs on the safe side: towards a plain download.
+    Overestimating the rate is safe, because it favours a plain download.
     """
 
     def __init__(self, reader: RangedReader) -> None:

@@ -1,8 +1,8 @@
 """Feeds a walk from a remote file: from one stream, or in rounds of parallel requests where that is quicker.
 
 The opening request goes on as the stream, so a file that offers nothing to skip costs a plain download.
-Guesses are paid for from the slack: the time by which reading all that is still unknown would beat a little
-more than a download and its parsing.
+The time allowed is a little more than downloading and parsing the file would take. The slack is what would
+be left of it after reading everything that is still unknown, and guesses are made only while there is slack.
 """
 
 from time import monotonic

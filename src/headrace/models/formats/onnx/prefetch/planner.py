@@ -1,7 +1,12 @@
 """Chooses what to ask for in each round. A wrong choice costs bytes and time, never correctness.
 
-Three kinds of request share the connections: the next step of each trail; probes where the pattern of
-sizes predicts later payloads to end; and scouts, which start new trails in the longest unknown stretches.
+A payload is a tensor's data. A trail is a stretch of the file in which every large payload has been found.
+Three kinds of request share the connections:
+
+- a step reads on from the end of a trail;
+- a probe reads where the sizes so far predict that a later payload ends;
+- a scout searches the longest unknown stretch for the start of a tensor, and so begins a new trail.
+
 The constants were tuned by counting rounds and bytes on the models that the benchmark lists as tuned on.
 """
 
@@ -20,11 +25,11 @@ _KIB = 1024
 _STEP, _GROWTH, _LONGEST_STEP = 32 * _KIB, 4, 1024 * _KIB
 # The end of the file holds inputs, outputs and opsets, and is asked for at once.
 _TAIL = 256 * _KIB
-# Probes this likely go before scouts; the rest, down to the second chance, after them.
+# Probes with at least the first chance are sent before scouts, and those with at least the second after them.
 _LIKELY, _WORTH_A_PROBE = 0.2, 0.12
 # Scouts may read this share of the file, but only `_BLIND` bytes before a few sizes are known.
 _SCOUT_SHARE, _BLIND, _A_FEW = 0.06, 2048 * _KIB, 3
-# Payloads over `_DEAR` whose sizes follow no pattern leave nothing but scouts, who may then read more.
+# If payloads are over `_DEAR` and their sizes follow no pattern, only scouts help, so they may read more.
 _DEAR, _IRREGULAR_SHARE, _BALANCE = 400 * _KIB, 0.14, 3072 * _KIB
 # The payload size that is assumed at first, and the one past which a pattern is left to probes alone.
 _ASSUMED, _HUGE = 256 * _KIB, 2048 * _KIB

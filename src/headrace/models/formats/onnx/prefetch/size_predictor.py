@@ -1,4 +1,4 @@
-"""Follows large tensors by their looks, and predicts where the next ones end. Nothing here is trusted."""
+"""Finds large tensors by their byte patterns, and predicts where the next ones end. It may be wrong."""
 
 import heapq
 import re

@@ -8,7 +8,7 @@ from headrace.storage import RangedReader
 
 
 class Workers:
-    """Its threads are daemons: a pool's would hold up an interrupted process while a server stalls."""
+    """The threads are daemons, because a pool's threads would delay an interrupt while a server stalls."""
 
     def __init__(self, reader: RangedReader) -> None:
         self._reader = reader

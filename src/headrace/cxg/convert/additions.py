@@ -1,4 +1,4 @@
-"""Adds to a source what its owner brings: a table of annotations, categories, and embeddings from columns."""
+"""Applies the options that add to a source: `obs`, `categorical`, and embeddings made from columns."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -46,7 +46,7 @@ def join_table(obs: Frame, options: Options, changes: list[Change]) -> tuple[Fra
 def report_unmatched(
     table: CellTable, cells: NDArray[np.object_], rows: Rows | None, changes: list[Change], *, named: bool
 ) -> None:
-    """Where `rows` chose some of the `cells`, no other cell is named. Without `named`, none is."""
+    """Warns about cells without a row and rows without a cell. It never names a cell that is left out."""
     unmatched = cells[~table.matched] if rows is None else cells[rows][~table.matched[rows]]
     if len(unmatched):
         detail = f"{counted(len(unmatched), 'cell')} with no row in the table, given missing values"
