@@ -5,6 +5,7 @@ import io
 import json
 import struct
 import tarfile
+import zipfile
 import zlib
 
 import google_crc32c
@@ -76,6 +77,14 @@ def tar(members):
             member = tarfile.TarInfo(name)
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
+    return sink.getvalue()
+
+
+def zipped(members):
+    sink = io.BytesIO()
+    with zipfile.ZipFile(sink, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
     return sink.getvalue()
 
 

@@ -78,7 +78,7 @@ def _present(
 def _unchanged(entry: Entry | None, file: FileResult) -> bool:
     if entry is None or entry.size != file.size:
         return False
-    if entry.version == file.version:
+    if file.version and entry.version == file.version:
         return True
     # A copy of the same bytes is a new version: Kubeflow downloads an artifact again for each task.
     return sha256_of(entry) == file.sha256

@@ -13,6 +13,8 @@ __all__ = ["COMPRESSED", "decompressed"]
 
 COMPRESSED = frozenset({Kind.GZIP, Kind.BZIP2, Kind.XZ, Kind.ZSTD})
 
+_BLOCK_BYTES = 1 << 16
+
 
 def decompressed(stream: BinaryIO, name: str, head: bytes | None = None) -> io.BufferedReader:
     """Returns the plain bytes of `stream`, which is read once, forwards, and left open.
@@ -36,12 +38,39 @@ def _decoder(kind: Kind, stream: io.BufferedReader) -> Any:
     if kind is Kind.BZIP2:
         import bz2
 
-        return bz2.BZ2File(stream)
+        return _Streams(stream, bz2.BZ2Decompressor)
     if kind is Kind.XZ:
-        return lzma.LZMAFile(stream)
+        return _Streams(stream, lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ))
     import pyarrow
 
     return pyarrow.CompressedInputStream(stream, "zstd")
+
+
+class _Streams:
+    """Decodes bzip2 or xz streams that follow each other, as pbzip2 and `cat` write them.
+
+    `BZ2File` and `LZMAFile` take a later stream that is damaged near its start for trailing garbage, and end
+    there without an error. Here, as in `GzipFile`, only zeros may lie between streams or after the last.
+    """
+
+    def __init__(self, stream: io.BufferedReader, new_decoder: Callable[[], Any]) -> None:
+        self._stream, self._new_decoder, self._decoder = stream, new_decoder, new_decoder()
+
+    def readinto(self, buffer: Any) -> int:
+        plain = b""
+        while not plain:
+            data = b""
+            if self._decoder.eof:
+                data = self._decoder.unused_data
+                while not (data := data.lstrip(b"\0")):
+                    if not (data := self._stream.read(_BLOCK_BYTES)):
+                        return 0
+                self._decoder = self._new_decoder()
+            elif self._decoder.needs_input and not (data := self._stream.read(_BLOCK_BYTES)):
+                raise EOFError("it ends before its end-of-stream marker")
+            plain = self._decoder.decompress(data, len(buffer))
+        buffer[: len(plain)] = plain
+        return len(plain)
 
 
 class _Rejoined(io.RawIOBase):

@@ -30,7 +30,8 @@ _SIGNATURES = (
     (rb"\x1f\x8b\x08", Kind.GZIP),
     (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", Kind.BZIP2),
     (rb"\xfd7zXZ\x00", Kind.XZ),
-    (rb"\x28\xb5\x2f\xfd", Kind.ZSTD),
+    # pzstd starts with a skippable frame.
+    (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", Kind.ZSTD),
     (rb"PK(\x03\x04|\x05\x06)", Kind.ZIP),
     (rb"\x89HDF\r\n\x1a\n", Kind.HDF5),
     (rb"PAR1[\x00-\x08\x15-\x1f]", Kind.PARQUET),

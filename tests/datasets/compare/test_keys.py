@@ -16,7 +16,7 @@ from headrace.datasets import record_manifest, verify
 from headrace.datasets.compare import keys
 from headrace.datasets.rows import batches
 from headrace.datasets.rows.values import spelled_column
-from tests.datasets.making import SPLITS, arrow, errors, lines, only, parquet, png, tar, write
+from tests.datasets.making import SPLITS, arrow, errors, lines, only, parquet, png, tar, write, zipped
 
 key_lists = st.lists(
     st.tuples(st.integers(0, 9), st.sampled_from(["a", " a ", "b"])), min_size=1, max_size=25
@@ -275,6 +275,36 @@ def test_a_quote_that_joins_the_lines_of_a_tsv_file_hides_no_leak(tmp_path):
     assert "quoting: 3" in only(verify(tmp_path, leakage_columns=["t"]), "check_not_made").cause
     write(tmp_path, {"README.md": "---\nconfigs:\n- config_name: default\n  quoting: 3\n---\n"})
     assert errors(verify(tmp_path, leakage_columns=["t"])) == {("split_leakage", "test, train")}
+
+
+def test_an_earlier_result_does_not_excuse_a_quote_that_joins_lines(tmp_path):
+    files = {"train.tsv": 't\tn\n"open\t1\nleak\t0\n5"\t1\n', "test.tsv": "t\tn\nleak\t0\n"}
+    write(tmp_path, files | {"datapackage.json": {"resources": [{"path": path} for path in files]}})
+    result = verify(tmp_path, leakage_columns=["t"], since=verify(tmp_path))
+    assert errors(result) == {("check_not_made", "train.tsv")}
+
+
+@pytest.mark.parametrize(
+    ("row", "error"),
+    [("1,7,leak", ("check_not_made", "train.csv")), ("7,leak,", ("split_leakage", "test, train"))],
+    ids=["R's row names", "a delimiter at the end"],
+)
+def test_a_field_that_the_header_does_not_name_hides_no_leak(tmp_path, row, error):
+    write(tmp_path, {"train.csv": f"id,t\n{row}\n", "test.csv": "id,t\n8,leak\n"})
+    assert errors(verify(tmp_path, leakage_columns=["t"])) == {error}
+
+
+@pytest.mark.parametrize(("member", "passes"), [("c.jsonl", False), ("c.xlsx", False), ("stats.json", True)])
+def test_a_table_in_an_archive_is_not_left_out(tmp_path, member, passes):
+    archive = zipped({"a.csv": "t\nx\n", "b.csv": "t\ny\n", member: '{"t": "z"}'})
+    write(tmp_path, {"train.zip": archive, "test.csv": "t\nz\n"})
+    result = verify(tmp_path, leakage_columns=["t"])
+    assert errors(result) == (set() if passes else {("check_not_made", "train.zip")})
+
+
+def test_an_archive_in_no_split_is_listed_as_not_checked(tmp_path):
+    write(tmp_path, SPLITS | {"more.zip": zipped(SPLITS)})
+    assert "The columns of 1 file (more.zip)" in str(verify(tmp_path, leakage_columns=["id"]).not_checked)
 
 
 def test_the_compared_columns_show_the_delimiter(tmp_path):

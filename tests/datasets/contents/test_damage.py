@@ -5,7 +5,6 @@ import io
 import struct
 import subprocess
 import wave
-import zipfile
 
 import h5py
 import numpy as np
@@ -29,6 +28,7 @@ from tests.datasets.making import (
     tfrecord,
     warnings,
     write,
+    zipped,
 )
 from tests.datasets.peers import peer_python
 
@@ -47,11 +47,6 @@ def save_wav(sink):
     with wave.open(sink, "wb") as file:
         file.setparams((1, 2, 8000, 0, "NONE", ""))
         file.writeframes(bytes(100))
-
-
-def save_zip(sink, name="a.bin", content=b"needle"):
-    with zipfile.ZipFile(sink, "w") as archive:
-        archive.writestr(name, content)
 
 
 def save_hdf5(sink):
@@ -132,7 +127,7 @@ WHOLE = {
     "a.tiff": tiff(">"),
     "a.png": png(),
     "a.wav": saved(save_wav),
-    "a.zip": saved(save_zip),
+    "a.zip": zipped({"a.bin": b"needle"}),
     "a.npy": saved(lambda sink: np.save(sink, np.arange(9))),
     "a.h5ad": saved(save_hdf5),
     "a.bin.gz": gzip.compress(b"abc"),
@@ -162,7 +157,7 @@ def test_a_whole_file_passes_with_no_manifest_and_no_cut_one_does(tmp_path, name
             parquet({"a": ["needle"]}, compression="none", write_page_checksum=True, write_statistics=False),
             b"needle",
         ),
-        ("a.zip", saved(save_zip), b"needle"),
+        ("a.zip", zipped({"a.bin": b"needle"}), b"needle"),
         ("a.tfrecord", tfrecord(b"x", b"needle"), b"needle"),
         ("a.tar", SAMPLES, b"2.seg"),
         ("a.png", png(), b"IDAT"),
@@ -372,15 +367,21 @@ def test_samples_that_webdataset_cannot_read_are_malformed_rows(tmp_path, names,
 
 
 @pytest.mark.parametrize("name", ["a.tar", "a.tar.gz", "a.zip"])
-def test_a_file_that_was_cut_before_it_was_packed_is_found(tmp_path, name):
+@pytest.mark.parametrize("member", ["a.png", "a.wav", "a.arrow"])
+def test_a_file_that_was_cut_before_it_was_packed_is_found(tmp_path, name, member):
     def packed(content):
         if name == "a.zip":
-            return saved(lambda sink: save_zip(sink, "0.png", content))
-        return (gzip.compress if name.endswith("gz") else bytes)(tar({"0.png": content}))
+            return zipped({member: content})
+        return (gzip.compress if name.endswith("gz") else bytes)(tar({member: content}))
 
-    assert verify(write(tmp_path, {name: packed(png())}), check_contents=True).findings == ()
-    cut = verify(write(tmp_path, {name: packed(png()[:-9])}), check_contents=True)
-    assert "its member 0.png is damaged" in only(cut, "damaged_file").cause
+    assert verify(write(tmp_path, {name: packed(WHOLE[member])}), check_contents=True).findings == ()
+    cut = verify(write(tmp_path, {name: packed(WHOLE[member][:-9])}), check_contents=True)
+    assert member in only(cut, "damaged_file").cause
+
+
+def test_malformed_samples_hide_no_damaged_member(tmp_path):
+    write(tmp_path, {"a.tar": tar({"0.png": png(), "1.png": png()[:-9], "0.cls": b"1", "1.cls": b"1"})})
+    assert "its member 1.png is damaged" in only(verify(tmp_path, check_contents=True), "damaged_file").cause
 
 
 def test_a_file_that_is_named_after_a_split_is_not_passed_over(tmp_path):

@@ -125,6 +125,10 @@ def _judge_options(
         path for path in beside if format_of(path) in TABLES and path not in plan.survey.manifest.sources
     ]
     notes += _about("The columns", tables, "they are named as files that describe the data")
+    archives = [
+        job.entry.path for job in plan.jobs if not job.splits and format_of(job.entry.path) in ("zip", "tar")
+    ]
+    notes += _about("The columns", archives, "archives that are in no split are not opened. See `splits`")
     return findings, offending_rows(plan, scans, verdict.offending, with_values=with_values)
 
 

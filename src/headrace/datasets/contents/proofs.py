@@ -44,8 +44,10 @@ _PROOFS = (
     Proof(rb"OggS\0", "ogg opus", media.check_ogg),
 )
 _PROMISED = {extension for proof in _PROOFS for extension in proof.extensions.split()}
+# These extensions are also used for other formats, so such a file is checked only if its start is recognised.
+_USUAL = {"wav", "avi", "mov", "m4a", "heic", "avif", "h5", "hdf5", "arrow", "feather"}
 # Archives inside archives are not opened.
-_IN_ARCHIVES = _PROMISED - {"gz", "gzip", "tgz", "bz2", "xz", "zst", "zstd", "zip", "npz"}
+_IN_ARCHIVES = (_PROMISED | _USUAL) - {"gz", "gzip", "tgz", "bz2", "xz", "zst", "zstd", "zip", "npz"}
 
 
 def prove(file: IO[bytes], path: str, format: str) -> bool:

@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 ALGORITHMS = ("sha256", "crc32c", "md5")
 
 _NAME = re.compile(r"(?i).*manifest.*\.json")
-_FORMATS = frozenset({"", "image", "zip", "tar", "tfrecord", *get_args(Format)})
+_FORMATS = frozenset({"", "image", "zip", "tar", "tfrecord", *get_args(Format)}) - {"auto"}
 
 
 # A manifest that was written by hand may give a number as `12.0` or `"12"`.

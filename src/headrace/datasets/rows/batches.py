@@ -9,6 +9,14 @@ from headrace.datasets.rows import columnar, delimited, jsons
 from headrace.datasets.rows.columns import require_columns
 from headrace.datasets.rows.dialect import Dialect
 from headrace.datasets.rows.files import BY_CONTENT, member, members, true_format, uncompressed, unpacking
+from headrace.datasets.rows.formats import (
+    TABLES,
+    extension_of,
+    format_of,
+    is_side_file,
+    is_skipped,
+    is_unread_table,
+)
 from headrace.datasets.rows.text import UnreadableError, utf8_blocks, whole_lines
 from headrace.formats.compression import decompressed
 from headrace.formats.detect import HEAD_BYTES
@@ -55,13 +63,26 @@ def read_batches(
 
 def _zipped(file: IO[bytes], dialect: Dialect, columns: Sequence[str]) -> Iterator[Batch]:
     with zipfile.ZipFile(file) as archive:
-        for name, format in members(archive).items():
+        data = members(archive)
+        _refuse_unread_tables(archive.namelist(), data)
+        for name, format in data.items():
             with member(archive, name) as content:
                 if format == "image":
                     require_columns(columns, ["image"])
                     yield [[{"bytes": content.read(), "path": name}]]
                 else:
                     yield from read_batches(content, format, dialect, columns)
+
+
+def _refuse_unread_tables(names: list[str], data: dict[str, str]) -> None:
+    """Only the members of one format hold an archive's rows, so a leak in another table would go unseen."""
+    has_images = "image" in data.values()
+    for name in names:
+        table = name not in data and (format_of(name) in TABLES or is_unread_table(name))
+        # A JSON file beside images holds their labels.
+        labels = has_images and extension_of(name) == "json"
+        if table and not (labels or is_skipped(name) or is_side_file(name)):
+            raise UnreadableError(f"its member {name} is a table that is not read with the rest (unpack it)")
 
 
 def _lines(stream: IO[bytes], dialect: Dialect, columns: Sequence[str]) -> Iterator[Batch]:
@@ -100,6 +121,12 @@ def _delimited(
     places = [names.index(name) for name in columns]
     records = islice(delimited.read_records(blocks, delimiter, dialect), dialect.header, None)
     while rows := list(islice(records, _ROWS_A_BATCH)):
+        # A delimiter at the end of each row is harmless, but a further value may belong at either end.
+        if max(map(len, rows)) > len(names) and any(any(row[len(names) :]) for row in rows):
+            raise UnreadableError(
+                f"its rows have more fields than the {len(names):,} that are named, so the names cannot be "
+                "matched to them (R's write.table does this, unless you set row.names=FALSE)"
+            )
         yield [[row[place] if place < len(row) else None for row in rows] for place in places]
 
 

@@ -8,7 +8,7 @@ from headrace.datasets.contents.ends import POINTER_BYTES, damage_by_size, damag
 from headrace.datasets.rows.columns import Columns, Summary
 from headrace.datasets.rows.dialect import Dialect
 from headrace.datasets.rows.formats import TEXTS, is_metadata, is_packed, is_skipped
-from headrace.datasets.rows.text import CutShortError, DamagedError, UnreadableError
+from headrace.datasets.rows.text import NOT_WEBDATASET, CutShortError, DamagedError, UnreadableError
 from headrace.datasets.scan.causes import diagnose, size_cause
 from headrace.datasets.scan.earlier import UNPACKED
 from headrace.datasets.scan.hashing import HashingReader
@@ -107,6 +107,7 @@ def _recalled(survey: Survey, job: Job, advance: Advance) -> Scan:
         reading is None
         or reading.format != read_as(survey, job)
         or (contents and (reading.proven is None or is_metadata(job.entry.path)))
+        or _checks_quotes(survey, job)
     ):
         return _read(survey, job._replace(algorithms=()), advance)._replace(digests=digests)
     advance(job.entry.size)
@@ -136,14 +137,33 @@ def _read(survey: Survey, job: Job, advance: Advance) -> Scan:
             absent = absent_files(entry, job.format, dialect, summary.columns, survey.listing)
     except UnreadableError as error:
         failure = error
-    if job.format in TEXTS and (options.check_contents or (options.reads_columns and job.format == "tsv")):
+    if job.format in TEXTS and (options.check_contents or _checks_quotes(survey, job)):
         failure = _closer_look(job, dialect, summary.rows, failure, contents=options.check_contents)
+    elif options.check_contents and failure and NOT_WEBDATASET in str(failure):
+        failure = _damaged_member(job) or failure
     if failure is None:
         return Scan(digests, summary.rows, columns=summary.columns, proven=proven, absent=absent)
     damaged = isinstance(failure, DamagedError) or (
         options.check_contents and isinstance(failure, CutShortError)
     )
     return Scan(digests, summary.rows, str(failure), damaged=damaged, columns=summary.columns)
+
+
+def _checks_quotes(survey: Survey, job: Job) -> bool:
+    """A stray quote in a TSV file joins rows, which would hide them from the checks of columns."""
+    return survey.options.reads_columns and job.format == "tsv"
+
+
+def _damaged_member(job: Job) -> UnreadableError | None:
+    """Checks the members of an archive whose samples are malformed, which must not hide a damaged one."""
+    from headrace.datasets.contents.proofs import prove
+
+    try:
+        with storage.open_seekable(job.entry) as file:
+            prove(file, job.entry.path, job.format)
+    except UnreadableError as error:
+        return error
+    return None
 
 
 def _closer_look(
