@@ -1,6 +1,7 @@
 """Objects stored compressed, folders that were never finished, and files that change once verified."""
 
 import gzip
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,8 @@ from headrace import storage, testing
 from headrace.components import verify_dataset
 from headrace.components.locate_file import locate_file
 from headrace.datasets import record_manifest, verify
-from headrace.errors import ChangedError, InputError
+from headrace.datasets.locate import locate
+from headrace.errors import ChangedError, CheckFailedError, InputError
 
 TABLE = b"a,b\n" + b"1,2\n" * 500
 
@@ -49,3 +51,15 @@ def test_a_located_file_is_pinned_for_the_step_that_reads_it(recorded):
     (recorded[0] / "train.csv").write_bytes(TABLE + b"3,4\n")
     with pytest.raises(ChangedError, match="changed after it was verified"):
         testing.run(verify_dataset, dataset=location)
+
+
+def test_a_file_without_a_version_is_hashed_again_before_it_is_located(recorded, monkeypatch):
+    """A web server may send neither an ETag nor a date."""
+    data, stat = str(recorded[0]), storage.stat
+    result = verify(*recorded)
+    result = replace(result, files=[file._replace(version="") for file in result.files])
+    monkeypatch.setattr(storage, "stat", lambda location: replace(stat(location), version=""))
+    assert locate(data, "train.csv", result, by_name=False) == f"{data}/train.csv"
+    (recorded[0] / "train.csv").write_bytes(TABLE.replace(b"1", b"3"))
+    with pytest.raises(CheckFailedError, match="changed after the verification"):
+        locate(data, "train.csv", result, by_name=False)

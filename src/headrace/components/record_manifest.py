@@ -48,7 +48,7 @@ def record_manifest(
         exclude: Leave out the files that match one of these globs.
         count_rows: Record splits and their rows. On by default.
         format: The format of the data files. By default their extensions decide.
-        workers: How many files to read at once. The default, 0, means one for each core, or 16 from a store.
+        workers: How many files to read at once. 0 means one for each core up to 8, or 16 from a store.
         splits: Assign files to splits by NAME=GLOB, such as test=holdout*. By default their names decide.
         follow_links: A folder outside the dataset that its symbolic links may lead into, such as a cache.
         since: An earlier manifest. Files that still have the same size and version are not read again.

@@ -65,7 +65,7 @@ def verify_dataset(
         store_checksums: Compare the checksums that GCS or S3 holds, instead of downloading.
         key_columns: Fail if two rows of one split have the same values in all of these columns.
         leakage_columns: Fail if rows of different splits have the same values in all of these columns.
-        workers: How many files to read at once. The default, 0, means one for each core, or 16 from a store.
+        workers: How many files to read at once. 0 means one for each core up to 8, or 16 from a store.
         allow_damaged: Report damaged data files and gaps in numbered shards as warnings, not errors.
         check_contents: Look for damage with each format's own checksums and end markers. Needs no manifest.
         splits: Assign files to splits by NAME=GLOB, such as test=holdout*. By default their names decide.

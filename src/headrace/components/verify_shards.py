@@ -48,7 +48,7 @@ def plan_shards(
         dataset: A folder, a prefix or a single file.
         plan: The listing, the manifest and the options, for verify-shard and merge-shards.
         manifest: The manifest. By default it is looked for at the top of the dataset.
-        shards: How many tasks to use, at most 100. There are never more than 96, nor more than files.
+        shards: How many tasks to use, from 1 to 100. At most 96 are made, and at most one for each file.
         mode: What to compare. basic_checks leaves out digests, and no_checks skips everything.
         config: The Hugging Face config to check, where there are several.
         include: Check only the files that match one of these globs.
@@ -96,8 +96,8 @@ def verify_shard(
         dataset: The dataset that was planned.
         plan: The plan from plan-shards.
         shard: One of the numbers that plan-shards returned.
-        partial: What this shard's files showed, for merge-shards.
-        workers: How many files to read at once. The default, 0, means one for each core, or 16 from a store.
+        partial: The results for this shard's files, for merge-shards.
+        workers: How many files to read at once. 0 means one for each core up to 8, or 16 from a store.
     """
     from pathlib import Path
 
@@ -127,7 +127,7 @@ def merge_shards(
         report: The verdict and the findings, as a page.
         metrics: The numbers of files, bytes, rows, errors and warnings.
         enforce: Fail when the dataset does not pass. Turn it off in a pipeline, and let gate fail instead.
-        location: The dataset. With it, the findings also hold the values of offending rows.
+        location: The dataset. If you give it, the findings also hold the values of offending rows.
 
     Returns:
         passed: Whether no error was found.

@@ -1,19 +1,19 @@
 """Says what changed between two versions of a dataset, each given as itself or as a manifest."""
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from headrace import storage
 from headrace.datasets.compare.columns import judge_columns
+from headrace.datasets.compare.renames import pair_by_digest
 from headrace.datasets.compare.splits import judge_splits
 from headrace.datasets.listing import Listing, list_dataset
 from headrace.datasets.manifests.find import load_layout, read_if_manifest
 from headrace.datasets.manifests.match import match_keys
 from headrace.datasets.manifests.model import Expected, Manifest
-from headrace.datasets.names import base_name, clutter, inside, is_tooling
+from headrace.datasets.names import clutter, inside, is_tooling
 from headrace.datasets.options import Options
 from headrace.datasets.rows.columns import NULL, Columns
 from headrace.datasets.scan.files import scan_files
@@ -78,7 +78,7 @@ def diff_datasets(
     """Compares two versions of a dataset: their files, the rows of their splits and their columns.
 
     Args:
-        old: A folder, a prefix, a single file or a manifest. A manifest spares reading the data.
+        old: A folder, a prefix, a single file or a manifest. A manifest saves reading the data.
         new: The same for the later version.
         follow_links: A folder outside the datasets that their symbolic links may lead into.
 
@@ -112,9 +112,8 @@ def _described(manifest: Manifest) -> _Version:
             f"{manifest.name} lists no files: give the dataset itself, or record a manifest of it"
         )
     files = {inside(key) or key: file for key, file in manifest.files.items()}
-    litter = clutter(files)
     return _Version(
-        {path: files[path] for path in files.keys() - litter}, manifest.splits, manifest.split_columns
+        {path: files[path] for path in files.keys() - clutter(files)}, manifest.splits, manifest.split_columns
     )
 
 
@@ -127,10 +126,13 @@ def _scanned(listing: Listing, other: Manifest | None, options: Options) -> _Ver
         f"{path} ({why})" for path, why in sorted(listing.bad_links.items()) if not is_tooling(path)
     ]:
         raise InputError(f"{name} has links that cannot be read: {first_few(links)}")
-    own_name = other and [
-        path for path in listing.files if other.name.endswith(f"/{path}") or other.name == path
+    # The other version's manifest may be kept in this dataset, and is not a new file of it.
+    itself = [
+        path
+        for path in listing.files
+        if other and f"/{other.name}".endswith(f"/{path}") and path not in other.files
     ]
-    guide = load_layout(listing, [path for path in own_name or () if other and path not in other.files])
+    guide = load_layout(listing, itself)
     if other and not listing.single:
         guide = replace(
             guide,
@@ -178,7 +180,10 @@ def _compared(old: _Version, new: _Version) -> Changes:
         elif not shared:
             not_compared.append(path)
     removed, added = sorted(old.files.keys() - new.files.keys()), sorted(new.files.keys() - old.files.keys())
-    renamed = _renames({path: old.files[path] for path in removed}, {path: new.files[path] for path in added})
+    renamed = pair_by_digest(
+        {path: old.files[path].digests for path in removed},
+        {path: new.files[path].digests for path in added if new.files[path].size != 0},
+    )
     moved = set(renamed.values())
     splits, columns = {}, []
     for split in (
@@ -203,21 +208,3 @@ def _compared(old: _Version, new: _Version) -> Changes:
         columns,
         not_compared,
     )
-
-
-def _renames(removed: dict[str, Expected], added: dict[str, Expected]) -> dict[str, str]:
-    """Pairs files of the same content, first those that kept their name. All empty files are alike."""
-    pairs: dict[str, str] = {}
-    taken = set()
-    for name_of in (base_name, lambda _: ""):
-        pools = defaultdict(list)
-        for path, file in reversed(added.items()):
-            for digest in file.digests.items() if file.size != 0 else ():
-                pools[*digest, name_of(path)].append(path)
-        for path, file in removed.items():
-            for pool in (pools[*digest, name_of(path)] for digest in file.digests.items()):
-                while pool and path not in pairs:
-                    if (candidate := pool.pop()) not in taken:
-                        pairs[path] = candidate
-                        taken.add(candidate)
-    return pairs

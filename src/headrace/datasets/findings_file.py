@@ -1,4 +1,4 @@
-"""The JSON documents that are written here: their layout, and the findings file."""
+"""Writes and reads the findings file. The manifest and the shard plan reuse `stored` and `render`."""
 
 import io
 import json

@@ -27,7 +27,7 @@ class Listing:
         complete: False over http(s), where only the files that were asked for are known.
         files: The files that may be read.
         bad_links: The symbolic links that may not be followed, each with the reason.
-        unfinished: The marks of folders that Headrace began to write and did not finish.
+        unfinished: The marker files of folders that Headrace began to write and did not finish.
     """
 
     location: str
@@ -105,7 +105,7 @@ def _outside(listing: Listing, links: list[Entry], allowed: str) -> list[Entry]:
 
 
 def _follow(listing: Listing, links: list[Entry]) -> None:
-    """Keeps the links that stay inside the dataset. One to a folder stands for that folder's files."""
+    """Keeps the links that stay inside the dataset. A link to a folder becomes that folder's files."""
     folders = {}
     for link in links:
         target = listing.path_of(link.location)

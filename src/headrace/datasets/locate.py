@@ -1,4 +1,4 @@
-"""Gives later steps the location of a file, but only of one that a verification vouched for."""
+"""Gives later steps the location of a file, but only if it matched a digest in a verification."""
 
 from contextlib import suppress
 
@@ -19,7 +19,7 @@ from headrace.storage.junk import is_junk
 def locate(dataset: str, path: str, verification: Verification, *, by_name: bool, pin: bool = False) -> str:
     """Returns the location of a file or folder whose every file matched a digest and is still the same.
 
-    A dataset that is a single file stands for any path, unless `by_name` says that a further file is meant.
+    If the dataset is a single file, it is returned for any `path`. With `by_name`, the path must be its name.
     """
     name = storage.display(dataset)
     relative = inside(path)
@@ -38,7 +38,7 @@ def locate(dataset: str, path: str, verification: Verification, *, by_name: bool
         others = first_few([file.path for file in verification.files])
         raise NotFoundError(f"{path} is not among the verified files of {name}, which are {others or 'none'}")
     location = dataset if verification.single_file or not relative else storage.join(dataset, relative)
-    # The state is taken first, so that a change during the comparison shows in the later step.
+    # The version is pinned first, so that the later step also notices a change made during the comparison.
     result = location
     with suppress(NotFoundError):
         result = storage.with_pin(location) if pin else location

@@ -35,7 +35,8 @@ def has_tooling(paths: Collection[str]) -> bool:
 
 
 def clutter(paths: Collection[str]) -> set[str]:
-    """Returns the litter and the tooling. One search of all names together spares most a closer look."""
+    """Returns the system files, such as `.DS_Store`, and the files in a download tool's folder."""
+    # One search of the joined names is much quicker than testing each path.
     together = "/".join(paths).lower()
     signs = [sign for sign in (*JUNK_SIGNS, *_TOOLING) if sign in together]
     suspects = (path for sign in signs for path in paths if sign in path.lower())

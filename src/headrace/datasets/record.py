@@ -42,7 +42,7 @@ class Recording:
         num_bytes: Their stored size.
         splits: The rows of each split; None where they could not be counted.
         warnings: Files whose rows could not be counted or placed, and the like.
-        left_out: Manifests and litter, which are not recorded.
+        left_out: Manifests, and system files such as `.DS_Store`, which are not recorded.
         columns: Each split's columns, with their types.
         trusted: How many files were not read, because `since` showed that they are unchanged.
     """
@@ -141,7 +141,7 @@ def _plan(dataset: str, targets: list[str], options: Options, since: str) -> Pla
     if not listing.complete:
         raise InputError(f"{name} cannot be listed over http(s): record it where it is stored")
     blank = load_layout(listing, [path for target in targets if (path := listing.path_of(target))])
-    # Files that are left out have no say in what the splits are made of.
+    # Excluded files are dropped first, so that they do not affect which format a split has.
     selected = selector(options.include, options.exclude)
     if unfinished := sorted(filter(selected, listing.unfinished)):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Plan, scan and judge in one call."""
+"""Verifies a dataset in one call: plans the work, scans the files and compares the results."""
 
 import os
 from collections.abc import Sequence

@@ -1,3 +1,3 @@
-"""What several libraries read: format detection, compression and AnnData elements. Internal."""
+"""Internal file formats that several packages share: detection, compression, text, JSON, HDF5 and AnnData."""
 
 __all__: list[str] = []

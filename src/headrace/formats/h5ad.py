@@ -1,4 +1,4 @@
-"""Reads single elements of an AnnData file: h5ad of any vintage, or zarr.
+"""Reads single elements of an AnnData file: h5ad of any version, or zarr.
 
     with open_anndata("cells.h5ad") as file:
         names = file.index("obs")
@@ -98,7 +98,7 @@ class Matrix:
 
 
 class _Numbered(dict[str, Any]):
-    """A group that numbers its children and lists their names apart, seen as one that names them."""
+    """Gives access by name to a group that numbers its children and stores their names separately."""
 
     def __init__(self, group: Any, attribute: str, array: str, prefix: str) -> None:
         names = list(
@@ -354,7 +354,7 @@ def _attribute(node: Any, key: str) -> str:
 
 
 def _text(value: Any) -> str:
-    # R has no scalars.
+    # R writes a scalar as an array of one value.
     if isinstance(value, np.ndarray) and value.shape == (1,):
         value = value[0]
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -122,6 +122,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
         (f"{A}  /train.csv\n", "line 1: /train.csv is not inside the dataset"),
         (f"TIGER (train.csv) = {A}\n", "line 1: the algorithm TIGER is not supported"),
         ('{\n"format_version": 1,\n"files": [', "line 3: not valid JSON"),
+        ('{"format_version": 1, "files": [{"path": "a", "format": "auto"}]}', "format of a is not known"),
         ('{"format_version": 2, "files": []}', "version 2.*upgrade headrace"),
         (own(path="train.csv", size=-1), "line 9: `size` must be a whole number"),
         (own(path="train.csv", sha256="abc"), "line 9: the sha256 of train.csv is not a digest"),

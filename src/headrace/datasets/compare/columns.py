@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from headrace.datasets.compare.numbering import is_shard
 from headrace.datasets.findings import Finding, Severity
 from headrace.datasets.manifests import croissant, frictionless, own
 from headrace.datasets.names import partition_of
 from headrace.datasets.rows.columns import MAX_COLUMNS, NULL, UNTYPED, Columns, agree
 from headrace.datasets.rows.formats import TABLES, is_metadata
-from headrace.datasets.scan.causes import is_shard
 from headrace.datasets.scan.one_file import Scan
 from headrace.datasets.scan.plan import Plan
 from headrace.phrases import counted, first_few

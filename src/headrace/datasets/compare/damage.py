@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from headrace.datasets.compare.numbering import missing_shards
 from headrace.datasets.contents.ends import is_data_name
 from headrace.datasets.findings import Finding, Severity
 from headrace.datasets.rows.formats import MEDIA, is_skipped
-from headrace.datasets.scan.causes import missing_shards
 from headrace.datasets.scan.one_file import Scan
 from headrace.datasets.scan.plan import Plan
 from headrace.phrases import first_few
@@ -42,7 +42,7 @@ def judge_damage(plan: Plan, scans: Sequence[Scan], differing: Collection[str | 
 
 
 def _gaps_without_rows(plan: Plan) -> Iterator[str]:
-    """Gaps among tables are judged with their split. `page-1-of-3.jpg` has too few digits to be a shard."""
+    """Finds gaps among shards that have no rows. `page-1-of-3.jpg` has too few digits to be a shard."""
     listing, manifest = plan.survey.listing, plan.survey.manifest
     numbered = [path for path in listing.files if "-of-" in path and _PADDED.search(path)]
     if not numbered or listing.single or plan.survey.options.mode == "no_checks":

@@ -1,15 +1,15 @@
 """Finds missing, unexpected and changed files."""
 
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from headrace.datasets.compare.numbering import is_shard
+from headrace.datasets.compare.renames import pair_by_digest
 from headrace.datasets.findings import Finding
 from headrace.datasets.manifests.model import Expected
-from headrace.datasets.names import base_name, is_paper, is_scratch, is_tooling
+from headrace.datasets.names import is_paper, is_scratch, is_tooling
 from headrace.datasets.patterns import any_of, is_literal
-from headrace.datasets.scan.causes import is_shard
 from headrace.datasets.scan.one_file import Scan, difference
 from headrace.datasets.scan.plan import Job, Plan
 from headrace.storage.junk import is_junk
@@ -93,22 +93,17 @@ def _renames(
     """Pairs missing files with files of the same digest or nearly the same name, and says which."""
     if not missing:
         return {}
-    by_digest: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    by_name: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
-    for path, (job, scan) in reversed(unlisted.items()):
-        # All empty files are alike, which shows nothing.
-        for digest in {**job.entry.digests, **scan.digests}.items() if job.entry.size else ():
-            by_digest[digest][path] = by_name[*digest, base_name(path)][path] = None
+    pairs = pair_by_digest(
+        {path: expected.digests for path, expected in missing.items()},
+        {
+            path: {**job.entry.digests, **scan.digests}
+            for path, (job, scan) in unlisted.items()
+            if job.entry.size
+        },
+    )
+    renames = {old: (new, "the digest is the same") for old, new in pairs.items()}
     folded = {_folded(path): path for path in sorted(plan.survey.listing.files)}
-    renames, taken = {}, set()
-    for path, expected in missing.items():
-        pools = [by_name[*digest, base_name(path)] for digest in expected.digests.items()]
-        pools += [by_digest[digest] for digest in expected.digests.items()]
-        for pool in pools:
-            while pool and path not in renames:
-                if (candidate := pool.popitem()[0]) not in taken:
-                    taken.add(candidate)
-                    renames[path] = candidate, "the digest is the same"
+    for path in missing:
         if near := folded.get(_folded(path)):
             renames[path] = near, "the names differ only in case, Unicode form or the kind of slash"
     return renames

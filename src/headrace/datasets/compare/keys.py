@@ -72,21 +72,21 @@ def judge_keys(plan: Plan, sources: Sources) -> KeyVerdict:
                 key_numbers[left], key_numbers[right], assume_unique=True, return_indices=True
             )
             note((one, other), len(i), firsts[left[i]], firsts[right[j]])
-        if len(guilty := np.concatenate([records[repeated], firsts])):
+        if len(matches := np.concatenate([records[repeated], firsts])):
             for chunk in chunks_of(part):
-                offending = _first_rows(np.concatenate([offending, _rows_with(guilty, chunk)]))
+                offending = _first_rows(np.concatenate([offending, _rows_with(matches, chunk)]))
     findings = [_finding(plan, splits, totals[splits], examples[splits]) for splits in sorted(examples)]
     return KeyVerdict(findings, offending, {name for number, name in enumerate(names) if seen[number]})
 
 
-def _rows_with(guilty: Records, chunk: Records) -> Records:
-    """Returns the records of a chunk that have the key, the check and the split of a guilty one."""
-    chunk = chunk[_among(chunk["high"], guilty["high"])]
+def _rows_with(wanted: Records, chunk: Records) -> Records:
+    """Returns the records of a chunk that have the same key, check and split as one of `wanted`."""
+    chunk = chunk[_among(chunk["high"], wanted["high"])]
 
     def identities(records: Records) -> NDArray[np.uint64]:
         return np.asarray(records["low"] ^ (records["split"].astype("u8") << np.uint64(1) | records["check"]))
 
-    return chunk[_among(identities(chunk), identities(guilty))]
+    return chunk[_among(identities(chunk), identities(wanted))]
 
 
 def _among(values: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArray[np.intp]:

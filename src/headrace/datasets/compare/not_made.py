@@ -26,7 +26,7 @@ _TIMES_AND_TRUTHS = ("timestamp", "date", "bool", "json boolean")
 
 
 def unproven(plan: Plan, scans: Sequence[Scan]) -> tuple[list[Finding], list[str]]:
-    """Returns what `check_contents` could not do for data, and the other files that it has no means for."""
+    """Returns what `check_contents` could not do for data, and the other files that it cannot check."""
     findings, others, by_extension = [], [], defaultdict(list)
     keywords = Keywords(plan.layout.splits)
     for job, scan in zip(plan.jobs, scans, strict=True):
@@ -52,7 +52,7 @@ def unproven(plan: Plan, scans: Sequence[Scan]) -> tuple[list[Finding], list[str
 
 
 def _is_malformed_row(job: Job, scan: Scan) -> bool:
-    """Bytes that are not text at all may be another encoding or damage, and nothing tells which."""
+    """Bytes that are not text do not count as a malformed row: they may be another encoding, or damage."""
     return NOT_WEBDATASET in scan.problem or (job.format in TEXTS and NOT_TEXT not in scan.problem)
 
 
@@ -148,7 +148,7 @@ def merged_splits(plan: Plan, split: str, paths: Iterable[str]) -> str:
 
 
 def _unlike_forms(plan: Plan, scans: Sequence[Scan]) -> Iterator[Finding]:
-    """A time that was saved as a number, or a truth value as a letter, could be anything."""
+    """Reports a column that holds times or booleans in one file, and numbers or letters in another."""
     for name in plan.survey.options.leakage_columns:
         typed: dict[str, str] = {}
         seen: dict[str, str] = {}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from headrace.datasets.compare.numbering import missing_shards, mixed_shards
 from headrace.datasets.findings import Finding, Severity
 from headrace.datasets.rows.formats import MEDIA, OTHER
-from headrace.datasets.scan.causes import missing_shards, mixed_shards, multiple_cause
 from headrace.datasets.scan.one_file import Scan
 from headrace.datasets.scan.plan import Job, Plan
 from headrace.phrases import counted, first_few
@@ -56,7 +56,7 @@ def _judge_lone_file(path: str, expected: int, actual: int | None, verdict: Spli
 def _judge_names(plan: Plan, members: dict[str, list[tuple[Job, Scan]]], verdict: SplitVerdict) -> None:
     manifest = plan.survey.manifest
     declared, layout = manifest.splits or {}, plan.layout.splits
-    recorded = any(expected.splits for expected in manifest.files.values())
+    recorded = manifest.records_splits
     if not recorded and set(declared) != set(layout) and _hides_its_splits(plan):
         verdict.findings = [found for found in verdict.findings if found.kind != "row_count_mismatch"]
         verdict.compared = False
@@ -129,7 +129,7 @@ def _judge_rows(plan: Plan, split: str, files: list[tuple[Job, Scan]], verdict: 
         verdict.compared = True
         if actual != expected:
             counts = [f"{path} has {counted(now or 0, 'row')} instead of {was:,}" for path, was, now in wrong]
-            causes = [gaps or stale or multiple_cause(expected, actual), first_few(counts, 3)]
+            causes = [gaps or stale or _multiple_cause(expected, actual), first_few(counts, 3)]
             cause = "; ".join(filter(None, causes))
             verdict.findings.append(
                 Finding("row_count_mismatch", "error", None, split, expected, actual, cause)
@@ -154,6 +154,14 @@ def _judge_rows(plan: Plan, split: str, files: list[tuple[Job, Scan]], verdict: 
     ):
         kind = "damaged_file" if listed or actual == expected else "missing_file"
         verdict.findings.append(Finding(kind, severity, split=split, cause=gaps))
+
+
+def _multiple_cause(expected: int, actual: int) -> str:
+    if 0 < expected < actual and actual % expected == 0:
+        return f"an exact multiple, {actual // expected} times the count: the rows may have been repeated"
+    if 0 < actual < expected and expected % actual == 0:
+        return f"the expected count is an exact multiple, {expected // actual} times this one"
+    return ""
 
 
 def _expected_rows(plan: Plan, split: str, unwanted: set[str]) -> int | None:

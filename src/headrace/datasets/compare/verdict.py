@@ -184,7 +184,7 @@ def _why_nothing(plan: Plan) -> str:
     if not manifest.kind:
         return (
             "no manifest was found: give `manifest`, or write one with record-manifest. Without one, "
-            "`check_contents` finds damage, `duplicate_files` copies and `leakage_columns` leaks"
+            "`check_contents` finds damage, `duplicate_files` finds copies and `leakage_columns` finds leaks"
         )
     if not plan.jobs:
         return "`include` and `exclude` leave no file" if plan.left_out else "the dataset has no files"
@@ -215,7 +215,7 @@ def _not_checked(plan: Plan, files: Sequence[FileResult]) -> list[str]:
         notes += _about(
             "The store's checksum",
             paths,
-            "it has none that the manifest can be compared with, so it was read",
+            "the store has none to compare with the manifest, so the content was downloaded and hashed",
         )
     if plan.left_out:
         notes.append(f"{counted(plan.left_out, 'file')} that `include` and `exclude` leave out.")

@@ -1,1 +1,1 @@
-"""Tells from a file alone whether it is whole, by the means that its format provides."""
+"""Finds damage in a file without a manifest, with its format's own checksums and end markers."""

@@ -16,7 +16,8 @@ _OTHER_BINARY = frozenset(
     {"npy", "npz", "h5ad", "gz", "bz2", "xz", "zst", "dcm", "feather", "safetensors", "onnx"}
 )
 _MAY_BE_EMPTY = ("json", "text", "tfrecord")
-_ENDINGS = {Kind.PARQUET: (b"PAR1", b"PAR1"), Kind.ARROW: (b"ARROW1", b"ARROW1")}
+# These formats end with the same bytes that they start with.
+_MAGIC = {Kind.PARQUET: b"PAR1", Kind.ARROW: b"ARROW1"}
 # What a download saves in place of a file. `hash_worker.py` knows how each of these starts.
 _STAND_INS = (
     (
@@ -71,7 +72,7 @@ def damage_in(path: str, format: str, head: bytes, tail: bytes | None, hole: int
     # `<html` may well start a text corpus, or XHTML.
     if kind is Kind.HTML and (format or format_of(path)) != "text" and extension_of(path) != "xml":
         return "it is an HTML page, such as a server's error or sign-in page"
-    start, end = _ENDINGS.get(kind, (None, b""))
-    if start and tail is not None and head.startswith(start) and not tail.endswith(end):
+    magic = _MAGIC.get(kind)
+    if magic and tail is not None and head.startswith(magic) and not tail.endswith(magic):
         return f"it is {kind.value} that is truncated: it has no footer"
     return ""

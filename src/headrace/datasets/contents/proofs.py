@@ -1,4 +1,4 @@
-"""The table of formats that can prove a file whole. A new one is a function and a row."""
+"""The formats that `check_contents` can check. To add one, write a function and a row of the table."""
 
 import io
 import re
@@ -17,7 +17,7 @@ MAX_MEMBER_BYTES = 64 << 20
 
 
 class Proof(NamedTuple):
-    """How a format is recognised, the extensions that promise it, and a check that raises `DamagedError`."""
+    """A format's signature, the extensions that must have it, and a check that raises `DamagedError`."""
 
     start: Kind | bytes
     extensions: str
@@ -51,9 +51,9 @@ _IN_ARCHIVES = (_PROMISED | _USUAL) - {"gz", "gzip", "tgz", "bz2", "xz", "zst", 
 
 
 def prove(file: IO[bytes], path: str, format: str) -> bool:
-    """Checks a seekable file by its content, and says whether its format has a way to.
+    """Checks a seekable file by its content, and says whether there is a check for its format.
 
-    `format` is the one in which its rows were just read, which has taken any decoder to its checksum.
+    `format` is the format in which its rows were just read, if any. That has already checked its compression.
     """
     head, extension = file.read(HEAD_BYTES), path.rpartition(".")[2].lower()
     kind, parsed = detect(head), format not in ("", "image")

@@ -30,7 +30,7 @@ _DECLARATION = (
 
 
 def find(place: Place) -> list[list[str]]:
-    """A bag that has lost its declaration is still told by its payload and its manifests."""
+    """A bag that has lost `bagit.txt` is still recognised by its payload and its manifests."""
     lists = filter(None, map(LIST_NAME.fullmatch, place.names))
     if "bagit.txt" in place.names or (
         any(match[2] in HEX_LENGTHS for match in lists)

@@ -72,7 +72,7 @@ def load_manifest(listing: Listing, given: str | None, options: Options) -> Mani
         listing.look_for(name for format in FORMATS for name in format.usual_names)
     place = Place(listing, options)
     found = [(format, names) for format in FORMATS for names in format.find(place)]
-    # Other formats list every file, to which a further list in some folder is a stray like any other.
+    # Lists in subfolders are the manifest only if there is no other kind at the top.
     outside = given and listing.path_of(given) is None
     if not (listing.single or outside) and all(format is FORMATS[-1] for format, _ in found):
         scattered = checksums.find_scattered(place)
@@ -139,7 +139,7 @@ def with_checksum_files(manifest: Manifest, listing: Listing, options: Options) 
 
 
 def _beside(file: str) -> str | None:
-    """Returns the checksum file next to a single file. A signed URL is good for one name only."""
+    """Returns the checksum file next to a single file. A signed URL is not valid for another name."""
     for ending in () if "?" in file else (".sha256", ".sha512", ".sha1", ".md5", ".sha256sum", ".md5sum"):
         with suppress(InputError, DeniedError):
             storage.stat(file + ending)
@@ -148,7 +148,7 @@ def _beside(file: str) -> str | None:
 
 
 def load_layout(listing: Listing, outputs: list[str]) -> Manifest:
-    """Returns a manifest that expects nothing, and only tells the data from what describes it."""
+    """Returns a manifest that lists no files, and only says which files describe the data."""
     place = Place(listing, Options())
     seals = [*seals_of(place), *outputs]
     # A task is not told where its output will be kept, so an earlier one there has to be recognised.

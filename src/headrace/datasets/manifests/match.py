@@ -92,7 +92,7 @@ def _claims(keys: list[str], paths: Iterable[str]) -> dict[str, tuple[int, list[
 
 
 def _settle(draft: Draft, loose: dict[str, Expected], claims: dict[str, tuple[int, list[str]]]) -> list[str]:
-    """Gives a file to the key with the longest claim on it, and returns the files that stay in doubt."""
+    """Matches each file to the key that shares its longest ending, and returns the ambiguous files."""
     longest = {path: length for length, paths in sorted(claims.values()) for path in paths}
     won = {key: [path for path in claims[key][1] if longest[path] == claims[key][0]] for key in loose}
     rivals = Counter(path for paths in won.values() for path in paths)

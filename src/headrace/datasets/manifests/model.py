@@ -59,13 +59,13 @@ class Manifest:
         data_dir: The folder that holds the data, with a closing slash; empty for the whole dataset.
         dialect: How its data files are to be read.
         exhaustive: Whether it means to list every file, rather than only the data.
-        strict: Whether it is a bag: nothing unlisted is forgiven in `data_dir`, and all is outside it.
+        strict: Whether it is a bag, where an unlisted file is an error in `data_dir` and a warning elsewhere.
         advisory_sizes: Whether a size is only a hint, which a matching digest overrules.
         payload: A bag's total of bytes and files.
         sources: The files of the dataset that describe it, and so are not its data.
         seals: Those of them that only hold checksums, and so are not part of its content either.
         elsewhere: The files of other configs.
-        covered: Globs of files that it describes without saying anything that can be compared.
+        covered: Globs of files that it expects, but gives no digest or size for.
         findings: What is wrong with the manifest itself.
         not_checked: What it holds that cannot be checked.
         features: The columns that every table of every split must have.

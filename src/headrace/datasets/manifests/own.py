@@ -14,7 +14,7 @@ from headrace.formats.stored import read_stored
 
 KIND = "Headrace manifest"
 FORMAT_VERSION = 1
-# GCS vouches with crc32c and S3 mostly with md5, so both are recorded beside the hash that counts.
+# GCS stores crc32c and S3 mostly md5, so both are recorded beside SHA-256, for `store_checksums`.
 ALGORITHMS = ("sha256", "crc32c", "md5")
 
 _NAME = re.compile(r"(?i).*manifest.*\.json")
@@ -80,7 +80,7 @@ def read(place: Place, names: list[str]) -> Manifest:
         raise document.error("these are the findings of a verification, not a manifest", "findings")
     if not (version := document.count(root.get("format_version"), "format_version")):
         raise document.error("`format_version` must be 1 or more", "format_version")
-    # The entries meet their schema one by one, so that an error has a line and each can be let go at once.
+    # The entries are validated one by one, so that an error has a line and each can be freed at once.
     head = json.dumps(root | {"format_version": version, "files": None}).encode()
     try:
         top = read_stored(head, StoredManifest, "a Headrace manifest", FORMAT_VERSION)
@@ -112,7 +112,7 @@ def read(place: Place, names: list[str]) -> Manifest:
 
 
 def _expected(document: Document, path: str, item: StoredFile, every_digest: bool) -> Expected:
-    """Unless a store is to vouch, or the digests are to be recorded again, SHA-256 is enough."""
+    """Keeps only SHA-256, unless `store_checksums` or a new recording needs `every_digest`."""
     digests = {}
     for name in ALGORITHMS:
         if (digest := item.get(name)) is not None:

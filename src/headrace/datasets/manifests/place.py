@@ -10,7 +10,7 @@ from headrace.datasets.options import Options
 # A folder with more JSON files than this at its top holds them as data.
 MAX_PEEKS = 32
 _PEEK_BYTES = 4096
-# Every manifest's name has one of these. It spares each format a search of a long listing.
+# Every manifest's name has one of these. Filtering once saves each format a search of a long listing.
 _ANY_MANIFEST = re.compile(r"\.(json|txt|md|ya?ml|sha|tsv)|sum")
 
 

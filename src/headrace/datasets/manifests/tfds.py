@@ -59,7 +59,7 @@ def read(place: Place, names: list[str]) -> Manifest:
                 path = path.replace(f"{{{key}}}", value)
             draft.add(path, Expected({}, None, rows, (name,), format if format in _COUNTED else ""))
     draft.not_checked.append("The features of the records.")
-    # These describe the features, so the metadata's silence about them is no oversight.
+    # These files describe the features. The metadata never lists them, so they are not unexpected.
     described = ["features.json", "*.labels.txt", "*.image.json", "dataset_statistics*.json", "metadata.json"]
     return replace(draft.finish(), splits=totals or None, covered=described)
 

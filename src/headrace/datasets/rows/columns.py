@@ -42,7 +42,7 @@ _COVERS = {
 
 
 class Summary(NamedTuple):
-    """A file's rows and columns. None means that it has none that can be told."""
+    """A file's rows and columns. Either is None if it cannot be determined."""
 
     rows: int | None
     columns: Columns | None = None

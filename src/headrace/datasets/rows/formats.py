@@ -41,7 +41,7 @@ _COMPRESSIONS = frozenset({"gz", "gzip", "bz2", "xz", "zst", "zstd"})
 # TFDS puts a shard's number after these.
 _NUMBERED = ("tfrecord", "parquet-", "array_record-")
 _PACKED = tuple(f".{extension}" for extension in (*_COMPRESSIONS, "tgz"))
-# Tables that form no split: other formats, ours under another case or compression, and Hadoop's output.
+# Unread tables: other formats, known ones in mixed case or another compression, and Hadoop's parts.
 _UNREAD_TABLE = re.compile(
     r"(?i)\.(xls[xmb]?|ods|feather|ipc|pq|parq|orc|avro|dta|sav|sas7bdat|rds|pkl|pickle|sqlite3?|duckdb"
     r"|jl|jsonlines|tab|psv|(csv|tsv|jsonl|ndjson|parquet|arrow)(\.(lz4|lzma|snappy|br|7z|z))?)(\.(gz|bz2|xz|zst))?\Z"
@@ -103,7 +103,7 @@ def may_be_data(path: str) -> bool:
 
 
 def is_skipped(path: str, pattern: str = "") -> bool:
-    """Says whether this is never data, unless the pattern that matched asks for its like."""
+    """Says whether a file is never data, as a hidden one is. A `pattern` can ask for such files by name."""
     if (name := base_name(path)) in _NOT_DATA and name != base_name(pattern):
         return True
     if "_" in path and _BOOKKEEPING.search(path) and not _BOOKKEEPING.search(pattern):
@@ -112,7 +112,7 @@ def is_skipped(path: str, pattern: str = "") -> bool:
 
 
 def skipped_among(paths: Collection[str]) -> set[str]:
-    """Returns those that `is_skipped`. One search of all names together spares most a closer look."""
+    """Returns the paths for which `is_skipped` is true. Searching the joined names first saves time."""
     together = "/".join(["", *paths])
     signs = [sign for sign in ("/.", "/_", *_NOT_DATA) if sign in together]
     return {path for sign in signs for path in paths if sign in "/" + path and is_skipped(path)}
@@ -150,7 +150,7 @@ def choose_data(formats: dict[str, str], size_of: Callable[[str], int]) -> tuple
 
 
 def _side_files(formats: dict[str, str]) -> set[str]:
-    # Numbered files are data whatever they are called, which also spares a long listing the search.
+    # Numbered files are data whatever they are called. Leaving them out also saves time on a long listing.
     named = (
         path
         for path, format in formats.items()

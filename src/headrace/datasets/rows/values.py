@@ -139,7 +139,7 @@ def _utf8(texts: Any) -> list[bytes]:
 
 
 def _spelled_texts(texts: Any, media: Media, as_text: bool) -> list[bytes]:
-    """Arrow finds the few values that are not already as they should be."""
+    """Uses Arrow to find the few values that need a new spelling, and passes only those to Python."""
     texts = pc.utf8_trim(texts, _SPACES)
     values = _utf8(texts)
     untidy = pc.invert(pc.string_is_ascii(texts))

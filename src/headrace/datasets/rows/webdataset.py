@@ -109,7 +109,7 @@ def _check_terminator(archive: tarfile.TarFile) -> None:
 
 
 class _Header(tarfile.TarInfo):
-    """tarfile ends without a word at a missing or corrupt header. Only zeros may end an archive."""
+    """tarfile stops silently at a missing or corrupt header. Only zeros may end an archive."""
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Self:

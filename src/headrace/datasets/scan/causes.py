@@ -1,9 +1,7 @@
-"""Works out why a file or a count differs from the manifest."""
+"""Works out why a file differs from the manifest."""
 
 import codecs
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from headrace import storage
 from headrace.datasets.manifests.model import Expected
@@ -13,7 +11,6 @@ from headrace.storage import Entry
 from headrace.storage.checksums import hasher
 
 _BLOCK_BYTES = 1 << 20
-_SHARD = re.compile(r"(.*\D)?(\d{1,6})-of-(\d{1,6})(?!\d)([^/]*)")
 
 _ENDINGS = {"LF": b"\n", "CRLF": b"\r\n", "CR": b"\r"}
 _BOM_ADDED = "a byte-order mark was added"
@@ -107,40 +104,3 @@ def _matching_repair(head: bytes, rest: Iterator[bytes], expected: Expected, siz
             hashers[cause].update(text.replace(b"\r" if new == b"\r" else b"\n", old))
         offset, block = offset + len(block), next(rest, b"")
     return next((cause for cause, result in hashers.items() if result.digest().hex() == digest), "")
-
-
-def is_shard(path: str) -> bool:
-    return _SHARD.fullmatch(path) is not None
-
-
-def missing_shards(paths: Iterable[str]) -> dict[str, str]:
-    """Returns the gaps among files numbered like `00001-of-00004`: each one's path and short name."""
-    groups: dict[tuple[str, str], dict[int, re.Match[str]]] = defaultdict(dict)
-    for path in paths:
-        if "-of-" in path and (match := _SHARD.fullmatch(path)):
-            groups[match[1] or "", match[3]][int(match[2])] = match
-    gaps = {}
-    for (prefix, total), present in sorted(groups.items()):
-        first, sibling = int(int(total) in present and 0 not in present), present[min(present)]
-        for number in range(first, first + int(total)) if len(present) < int(total) else ():
-            if number not in present:
-                name = f"{prefix}{number:0{len(sibling[2])}}-of-{total}"
-                gaps[name + sibling[4]] = name
-    return gaps
-
-
-def mixed_shards(paths: Iterable[str]) -> list[str]:
-    """Returns a shard of each numbering, where files of one name and format have different totals."""
-    totals: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
-    for path in paths:
-        if "-of-" in path and (match := _SHARD.fullmatch(path)):
-            totals[match[1], match[4].partition(".")[2]].setdefault(int(match[3]), path)
-    return next((list(firsts.values()) for firsts in totals.values() if len(firsts) > 1), [])
-
-
-def multiple_cause(expected: int, actual: int) -> str:
-    if 0 < expected < actual and actual % expected == 0:
-        return f"an exact multiple, {actual // expected} times the count: the rows may have been repeated"
-    if 0 < actual < expected and expected % actual == 0:
-        return f"the expected count is an exact multiple, {expected // actual} times this one"
-    return ""

@@ -10,14 +10,14 @@ from headrace.datasets.rows.formats import is_packed
 from headrace.progress import warn
 from headrace.storage import Entry
 
-# A hub names a file by one of these, and its version is a commit that changes with any other file.
+# On the hub, a file's version is the commit, which also changes with other files. So these are compared too.
 _CONTENT_NAMES = ("sha256", "git-sha1")
 # In place of a format: the file has no rows, and was decompressed to its end.
 UNPACKED = "unpacked"
 
 
 class Known(NamedTuple):
-    """An unchanged file's digests. Without a `reading`, its rows and its state have to be found again."""
+    """An unchanged file's digests. Without a `reading`, it has to be parsed again for rows and damage."""
 
     digests: Mapping[str, str]
     rows: int | None
@@ -37,7 +37,7 @@ def known_from_findings(earlier: Verification, listing: Listing) -> dict[str, Kn
                 digests, file.rows, readings[number] if 0 <= number < len(readings) else None
             )
     if not here and not known:
-        warn(f"`since` is about {earlier.dataset}, whose versions say nothing here, so every file is read")
+        warn(f"`since` is about another location, {earlier.dataset}, so every file is read")
     return known
 
 

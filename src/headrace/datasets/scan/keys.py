@@ -77,7 +77,7 @@ def _write_batches(
         for check, names in ((DUPLICATES, options.key_columns), (LEAKAGE, options.leakage_columns)):
             if not names:
                 continue
-            # Another split may hold numbers where this one has text, but a split's own files are alike.
+            # Types may differ between splits but not within one, so only key checks keep strings as text.
             values = [
                 reader.spelled(index, name, columns[name], as_saved=check == DUPLICATES) for name in names
             ]

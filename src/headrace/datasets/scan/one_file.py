@@ -86,19 +86,19 @@ def difference(
 
 
 def read_as(survey: Survey, job: Job) -> str:
-    """Names all that decides a file's rows, so that a count is reused only where it would be the same."""
+    """Returns the format and dialect that a file is read with. A count is reused only if these match."""
     if job.format:
         return job.format + survey.manifest.dialect_of(job.entry.path).signature
     return UNPACKED if unpacks(survey, job) else ""
 
 
 def unpacks(survey: Survey, job: Job) -> bool:
-    """A compressed file with no rows to count is read to its end all the same, where a cut shows."""
+    """Says whether a compressed file that has no rows is decompressed anyway, to find truncation."""
     return not job.format and is_packed(job.entry.path) and survey.options.count_rows and _is_in_use(job)
 
 
 def _recalled(survey: Survey, job: Job, advance: Advance) -> Scan:
-    """Trusts the earlier digests, and the rest too if the earlier run looked at all that this one does."""
+    """Reuses the earlier digests. The file is parsed again if this run checks more than the earlier did."""
     assert job.known
     digests, rows, reading = job.known
     digests = {name: digests[name] for name in job.algorithms}
@@ -169,7 +169,7 @@ def _damaged_member(job: Job) -> UnreadableError | None:
 def _closer_look(
     job: Job, dialect: Dialect, rows: int | None, failure: UnreadableError | None, *, contents: bool
 ) -> UnreadableError | None:
-    """Returns the worst that is wrong with a text file. A malformed row must not hide that it is also cut."""
+    """Returns a text file's most serious problem. A malformed row must not hide that it is truncated."""
     from headrace.datasets.contents import text
 
     if isinstance(failure, DamagedError):
@@ -242,5 +242,5 @@ def _by_seeking(job: Job, dialect: Dialect) -> Summary:
 
 
 def _is_in_use(job: Job) -> bool:
-    """Damage to litter, to a hidden file or to what a failed Spark task left behind harms no one."""
+    """Says whether damage to this file matters. It does not for system, hidden or leftover Spark files."""
     return bool(job.splits) or (job.content and not is_skipped(job.entry.path))

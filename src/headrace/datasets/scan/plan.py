@@ -97,8 +97,8 @@ def survey(
 
 
 def _seeking(manifest: Manifest, columns: list[str]) -> Manifest:
-    """Lets the compared columns show the delimiter of CSV files, such as a spreadsheet's semicolon."""
-    # Such a file was recorded as having one column, named after its whole header.
+    """Uses the compared columns' names to detect a CSV delimiter, such as a spreadsheet's semicolon."""
+    # Such a file was recorded as one column, named after its whole header, so that record is dropped.
     recorded = {
         path: names
         for path, names in manifest.columns.items()
@@ -108,7 +108,7 @@ def _seeking(manifest: Manifest, columns: list[str]) -> Manifest:
 
 
 def sniff(listing: Listing, options: Options) -> str:
-    """Returns the format that the content of a single file with no telling name shows, if any."""
+    """Detects the format of a single file from its content, if its name does not give one."""
     if not listing.single or options.store_checksums or format_of(next(iter(listing.files))):
         return ""
     from headrace.datasets.rows.files import BY_CONTENT

@@ -148,7 +148,7 @@ def _stated(formats: Collection[str], options: Options) -> Members:
 
 
 def _like_listed(formats: dict[str, str], manifest: Manifest) -> dict[str, str]:
-    """A data package lists its data, so unlisted files of another format have no vote."""
+    """A data package lists its data, so unlisted files of another format do not decide a split's format."""
     listed = {family(format) for path, format in formats.items() if path in manifest.files}
     return {path: format for path, format in formats.items() if not listed or family(format) in listed}
 

@@ -37,7 +37,7 @@ _BYTES_AN_OPEN = 1 << 18
 def write_plan(
     dataset: str, manifest: str | None, options: Options, shards: int, target: Path, since: str | None = None
 ) -> int:
-    """Pins the dataset's listing and manifest, and returns how many shards there are work for."""
+    """Pins the dataset's listing and manifest, and returns the number of shards, at most one a file."""
     if not 1 <= shards <= MAX_SHARDS:
         raise InputError(
             f"`shards` must be from 1 to {MAX_SHARDS}, the most that Vertex AI collects: got {shards}"

@@ -11,7 +11,7 @@ _DAMAGE = re.compile(r"truncated(, damaged| or damaged)|it is (a Git LFS pointer
 
 
 def upgraded(scan: Scan) -> Scan:
-    """Only its words told damage from a malformed row."""
+    """Version 1 had no `damaged` flag, so damage is recognised by the wording of the problem."""
     return scan._replace(damaged=True) if _DAMAGE.search(scan.problem) else scan
 
 
