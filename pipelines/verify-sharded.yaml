@@ -111,8 +111,8 @@ components:
           parameterType: BOOLEAN
         location:
           defaultValue: ''
-          description: The dataset. With it, the findings also hold the values of
-            offending rows.
+          description: The dataset. If you give it, the findings also hold the values
+            of offending rows.
           isOptional: true
           parameterType: STRING
     outputDefinitions:
@@ -255,8 +255,8 @@ components:
           parameterType: STRING
         shards:
           defaultValue: 8.0
-          description: How many tasks to use, at most 100. There are never more than
-            96, nor more than files.
+          description: How many tasks to use, from 1 to 100. At most 96 are made,
+            and at most one for each file.
           isOptional: true
           parameterType: NUMBER_INTEGER
         since_uri:
@@ -314,8 +314,8 @@ components:
           parameterType: NUMBER_INTEGER
         workers:
           defaultValue: 0.0
-          description: How many files to read at once. The default, 0, means one for
-            each core, or 16 from a store.
+          description: How many files to read at once. 0 means one for each core up
+            to 8, or 16 from a store.
           isOptional: true
           parameterType: NUMBER_INTEGER
     outputDefinitions:
@@ -324,7 +324,7 @@ components:
           artifactType:
             schemaTitle: system.Artifact
             schemaVersion: 0.0.1
-          description: What this shard's files showed, for merge-shards.
+          description: The results for this shard's files, for merge-shards.
 deploymentSpec:
   executors:
     exec-gate:

@@ -164,8 +164,8 @@ components:
           parameterType: BOOLEAN
         workers:
           defaultValue: 0.0
-          description: How many files to read at once. The default, 0, means one for
-            each core, or 16 from a store.
+          description: How many files to read at once. 0 means one for each core up
+            to 8, or 16 from a store.
           isOptional: true
           parameterType: NUMBER_INTEGER
     outputDefinitions:
@@ -444,8 +444,8 @@ root:
         parameterType: BOOLEAN
       workers:
         defaultValue: 0.0
-        description: How many files to read at once. The default, 0, means one for
-          each core, or 16 from a store.
+        description: How many files to read at once. 0 means one for each core up
+          to 8, or 16 from a store.
         isOptional: true
         parameterType: NUMBER_INTEGER
   outputDefinitions:

@@ -80,9 +80,9 @@ def tar(members):
     return sink.getvalue()
 
 
-def zipped(members):
+def zipped(members, method=zipfile.ZIP_DEFLATED):
     sink = io.BytesIO()
-    with zipfile.ZipFile(sink, "w") as archive:
+    with zipfile.ZipFile(sink, "w", method) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return sink.getvalue()

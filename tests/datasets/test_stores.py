@@ -35,7 +35,7 @@ def test_a_file_that_the_store_cannot_vouch_for_is_read(tmp_path, gcs):
     dataset = gcs.put_folder("data", write(tmp_path, {**SPLITS, "SHA256SUMS": sums(SPLITS)}))
     result = verify(dataset, store_checksums=True)
     assert (result.passed, vouchers(result)) == (True, {"sha256"})
-    assert any("so it was read" in note for note in result.not_checked)
+    assert any("was downloaded and hashed" in note for note in result.not_checked)
 
 
 def test_s3_vouches_with_an_etag_only_where_it_matches(tmp_path, s3):

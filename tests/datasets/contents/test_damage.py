@@ -5,6 +5,7 @@ import io
 import struct
 import subprocess
 import wave
+import zipfile
 
 import h5py
 import numpy as np
@@ -157,7 +158,7 @@ def test_a_whole_file_passes_with_no_manifest_and_no_cut_one_does(tmp_path, name
             parquet({"a": ["needle"]}, compression="none", write_page_checksum=True, write_statistics=False),
             b"needle",
         ),
-        ("a.zip", zipped({"a.bin": b"needle"}), b"needle"),
+        ("a.zip", zipped({"a.bin": b"needle"}, zipfile.ZIP_STORED), b"needle"),
         ("a.tfrecord", tfrecord(b"x", b"needle"), b"needle"),
         ("a.tar", SAMPLES, b"2.seg"),
         ("a.png", png(), b"IDAT"),

@@ -9,7 +9,6 @@ import lzma
 import os
 import random
 import subprocess
-import zipfile
 from unittest import mock
 
 import pandas as pd
@@ -25,7 +24,7 @@ from headrace.datasets.rows.dialect import Dialect
 from headrace.datasets.rows.files import count_forwards
 from headrace.datasets.rows.text import UnreadableError
 from headrace.datasets.rows.values import spelled
-from tests.datasets.making import TRAIN, arrow, card, errors, only, parquet, sums, warnings, write
+from tests.datasets.making import TRAIN, arrow, card, errors, only, parquet, sums, warnings, write, zipped
 from tests.datasets.peers import OFFLINE, peer_python
 
 block_sizes = st.sampled_from([1, 2, 3, 7, 16, 1 << 20])
@@ -44,14 +43,6 @@ def read_columns(*arguments):
     return [row for batch in read_batches(*arguments) for row in zip(*batch, strict=True)]
 
 
-def zipped(files):
-    sink = io.BytesIO()
-    with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return sink.getvalue()
-
-
 def soup(*pieces):
     return st.lists(st.sampled_from(pieces), max_size=25).map("".join)
 
@@ -63,11 +54,13 @@ def test_csv_is_counted_or_refused_as_pandas_does(body, block, tabs):
     separator = "\t" if tabs else ","
     data = f"x{separator}y\n{body}".encode()
     try:
-        expected = len(pd.read_csv(io.BytesIO(data), sep=separator, dtype=str))
+        frame = pd.read_csv(io.BytesIO(data), sep=separator, dtype=str)
     except pd.errors.ParserError:
-        expected = None
+        frame = None
+    expected = None if frame is None else len(frame)
     assert count(data, "tsv" if tabs else "csv", block) == expected
-    if expected is not None:
+    # Where rows have more fields than the header, pandas takes the first for an index, and we do not guess.
+    if frame is not None and isinstance(frame.index, pd.RangeIndex):
         with mock.patch.object(text, "BLOCK_BYTES", block):
             rows = read_columns(io.BytesIO(data), "tsv" if tabs else "csv", Dialect(), ["x"])
             assert len(list(rows)) == expected
