@@ -194,8 +194,11 @@ def test_categories_that_may_be_mistakes_are_warned_of(read, write, cells, warni
     assert warning in read.remarks.warnings[0]
 
 
-def test_numbers_are_categories_where_the_schema_says_so(read):
-    (users,) = read("nodes: {user: {file: users.csv, features: {x: [age]}, categories: [age]}}").nodes
+@pytest.mark.parametrize("columns", ["age", "[age]", "2", "2-2", '"a*"'])
+@pytest.mark.parametrize("feature", ["[age]", "[2]", '["ag?"]'])
+def test_numbers_are_categories_where_the_schema_says_so(read, columns, feature):
+    settings = ["file: users.csv", f"features: {{x: {feature}}}", f"categories: {columns}"]
+    (users,) = read("\n    ".join(["nodes:\n  user:", *settings])).nodes
     assert (users.labels["x"].columns, read.remarks.warnings) == (("age=30", "age=40"), [])
 
 

@@ -128,6 +128,9 @@ def test_an_index_that_was_not_loaded_is_an_error_and_not_an_empty_answer(redis_
     sample.load(redis_server.url, indexes=["in"])
     with RedisGraph(redis_server.url) as graph, pytest.raises(InputError, match="without the 'out' index"):
         graph.successors([0])
+    sample.load(redis_server.url, indexes=["edges"])
+    with RedisGraph(redis_server.url) as graph, pytest.raises(InputError, match="the 'in' and 'out' indexes"):
+        graph.sample_negatives([0])
 
 
 def test_a_lost_bucket_or_value_is_an_error_and_not_an_empty_answer(redis_server, sample):

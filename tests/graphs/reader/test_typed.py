@@ -201,9 +201,30 @@ def test_seed_times_that_were_rounded_or_count_another_unit_do_not_pass_silently
     write("src,dst,at\na,b,2026-01-31\n", "e.csv")
     load_graph(write("edges: [{type: [n, to, n], file: e.csv, time: at}]", "graph.yaml"), redis_server.url)
     with RedisGraph(redis_server.url) as graph:
-        for times in (1769817600, np.float32("inf"), 2**63 - 1):
+        for times in (1769817600, np.float32("inf"), 2**63 - 1, 2**64 - 1, np.datetime64("9999-12-31")):
             assert graph.sample_predecessors([1], 1, times=times).degrees.tolist() == [1]
         with pytest.raises(InputError, match="float32 has rounded"):
             graph.sample([1], [1], times=np.float32(1769817599))
         with pytest.warns(UserWarning, match="count ns since 1970 and the edges' s"):
             graph.sample([1], [1], times=1769817599 * 10**9)
+
+
+def test_a_seed_date_that_the_graphs_unit_cannot_count_is_refused(redis_server, write):
+    write("src,dst,at\na,b,2026-01-31\n", "e.csv")
+    schema = "time_unit: ns\nedges: [{type: [n, to, n], file: e.csv, time: at}]"
+    load_graph(write(schema, "graph.yaml"), redis_server.url)
+    with RedisGraph(redis_server.url) as graph:
+        assert graph.sample_predecessors([1], 1, times=np.datetime64("2262-01-01")).degrees.tolist() == [1]
+        for date in ("1600-01-01", "2300-01-01"):
+            with pytest.raises(InputError, match=f"cannot hold {date}"):
+                graph.sample([1], [1], times=np.datetime64(date))
+
+
+def test_the_features_of_a_graph_with_one_type_keep_their_columns_and_categories(redis_server, write):
+    write("src,dst,id,age,kind\na,b,a,30,new\nb,a,b,40,old\n", "t.csv")
+    table = "file: t.csv, features: {x: [age], y: kind}"
+    schema = f"nodes: {{n: {{{table}}}}}\nedges: [{{type: [n, to, n], {table}}}]"
+    load_graph(write(schema, "graph.yaml"), redis_server.url)
+    with RedisGraph(redis_server.url) as graph:
+        for features in (graph.receipt.node_features, graph.receipt.edge_features):
+            assert (features["x"].columns, features["y"].categories) == (("age",), ("new", "old"))

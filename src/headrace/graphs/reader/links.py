@@ -48,7 +48,9 @@ def mistimed(graph: Snapshot, relation: EdgeFields, pairs: Array, times: Array) 
 def _are_edges(
     graph: Snapshot, relation: EdgeFields, pairs: Array, times: Array | None, *, exactly: bool = False
 ) -> Array:
-    """Looks each pair up in the list of an end that is no hub. A pair with no such end counts as none."""
+    """Looks each pair up in the list of an end that is not a hub. Other pairs are taken not to be edges."""
+    if not {"in", "out"} & set(relation.indexes):
+        raise InputError("the graph was loaded without the 'in' and 'out' indexes: add one to `indexes`")
     found, unknown = np.zeros(len(pairs), bool), np.ones(len(pairs), bool)
     sides: list[tuple[Index, int]] = [("in", 1), ("out", 0)]
     for index, own in sides:

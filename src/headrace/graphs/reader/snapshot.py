@@ -209,11 +209,16 @@ class Snapshot:
                     "be drawn: keep the times in int64 or float64"
                 )
         if times.dtype.kind == "M":
+            seconds = np.abs(times.astype("datetime64[s]").astype(np.int64))
+            if len(outside := times[seconds + 1 > 2**63 * NANOSECONDS[unit] / 10**9]):
+                raise InputError(f"the graph's times count {unit!r} in int64, which cannot hold {outside[0]}")
             whole = times.astype(f"datetime64[{unit}]")
             rest = (times - whole) / np.timedelta64(NANOSECONDS[unit], "ns") if stored == "float64" else 0
             times = np.asarray(whole.astype(np.int64) + rest)
         if times.dtype.kind == "f" and stored == "int64":
             times = np.floor(times.astype(np.float64)).clip(-(2.0**63), 2.0**63 - 1024)
+        if times.dtype.kind == "u":
+            times = np.minimum(times, np.uint64(2**63 - 1))
         return np.broadcast_to(times.astype(stored), count)
 
     def _stored_ids(self, kind: NodeFields, nodes: ArrayLike) -> list[bytes]:

@@ -1,7 +1,7 @@
 """Finds the columns that a schema names: by name, by number, as a range of numbers, or by a pattern."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -35,20 +35,18 @@ def names_in(spec: TableSpec) -> list[str]:
 
 
 def columns_of(table: Table, spec: TableSpec, required: Sequence[str], mistakes: Mistakes) -> Columns:
-    """A pattern leaves out the columns that the entry names elsewhere, such as the id and the label,
-    and the row numbers that pandas saves.
+    """A feature's pattern leaves out the columns that the entry names elsewhere, such as the id and the
+    label, and the row numbers that pandas saves.
     """
-    named = {word: found for word in _words(spec) if (found := _exactly(table, word.text))}
-    taken = {found[0] for found in named.values() if len(found) == 1}
 
-    def find(word: Word, *, several: bool) -> list[int]:
-        found = named.get(word) or [
+    def find(word: Word, *, several: bool, but: Container[int] = ()) -> list[int]:
+        found = _exactly(table, word.text) or [
             position
             for position, name in enumerate(table.names or ())
             if several
             and name
             and not is_row_number(name)
-            and position not in taken
+            and position not in but
             and fnmatchcase(name, word.text)
         ]
         if not found:
@@ -63,16 +61,16 @@ def columns_of(table: Table, spec: TableSpec, required: Sequence[str], mistakes:
         if role not in roles and role not in usual:
             mistakes.add(spec.file.line, f"`{role}` is missing; {table.name} has {_listed(table)}")
         roles.setdefault(role, usual.get(role, 0))
-    taken |= set(roles.values())
+    single = {word: found[0] for word in _words(spec) if len(found := _exactly(table, word.text)) == 1}
+    taken = {*single.values(), *roles.values()}
     if "src" in roles and roles["src"] == roles["dst"] and not mistakes.found:
         mistakes.add(spec.file.line, f"`src` and `dst` are both {table.label(roles['src'])}")
     features: dict[str, int | list[int]] = {}
     for name, given in spec.features.items():
         words = given if isinstance(given, list) else [given]
-        found = list(dict.fromkeys(position for word in words for position in find(word, several=True)))
-        is_one = isinstance(given, Word) and len(named.get(given, ())) == 1
-        features[name] = found[0] if is_one else found
-    categories = [position for word in spec.categories for position in find(word, several=True)]
+        found = list(dict.fromkeys(at for word in words for at in find(word, several=True, but=taken)))
+        features[name] = found[0] if isinstance(given, Word) and given in single else found
+    categories = [at for word in spec.categories for at in find(word, several=True, but=roles.values())]
     where = [(find(word, several=False)[0], value) for word, value in spec.where]
     return Columns(roles, features, categories, where)
 

@@ -215,7 +215,8 @@ class Receipt:
             raise InputError(f"{name} is damaged: its lists do not agree with num_buckets")
         if receipt.format_version != stored["format_version"] or not _is_consistent(receipt):
             raise InputError(f"{name} is damaged: its types, relations and format version do not agree")
-        return receipt
+        # A typed graph stores its features' columns, categories and units only under its types.
+        return with_types(receipt, *types_in(receipt))
 
 
 def has_typed_layout(receipt: Receipt) -> bool:
