@@ -362,8 +362,8 @@ components:
           parameterType: BOOLEAN
         id_column:
           defaultValue: ''
-          description: The id column of node_features, by name or counted from 1,
-            or none. By default this is detected.
+          description: The id column of node_features, by name or counted from 1.
+            With none, rows are matched by position. By default this is detected.
           isOptional: true
           parameterType: STRING
         indexes:
@@ -429,8 +429,8 @@ components:
           parameterType: BOOLEAN
         take_over:
           defaultValue: false
-          description: Replace keys that have the names this graph needs, although
-            Headrace did not write them.
+          description: Replace existing keys that this graph needs, even if Headrace
+            did not write them.
           isOptional: true
           parameterType: BOOLEAN
         undirected:
@@ -445,7 +445,7 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
           description: A CSV of node_id,original_id, and type on a typed graph. It
-            has rows where ids are remapped.
+            is empty unless ids are remapped.
         metrics:
           artifactType:
             schemaTitle: system.Metrics

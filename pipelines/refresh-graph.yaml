@@ -591,8 +591,8 @@ components:
           parameterType: BOOLEAN
         id_column:
           defaultValue: ''
-          description: The id column of node_features, by name or counted from 1,
-            or none. By default this is detected.
+          description: The id column of node_features, by name or counted from 1.
+            With none, rows are matched by position. By default this is detected.
           isOptional: true
           parameterType: STRING
         indexes:
@@ -658,8 +658,8 @@ components:
           parameterType: BOOLEAN
         take_over:
           defaultValue: false
-          description: Replace keys that have the names this graph needs, although
-            Headrace did not write them.
+          description: Replace existing keys that this graph needs, even if Headrace
+            did not write them.
           isOptional: true
           parameterType: BOOLEAN
         undirected:
@@ -674,7 +674,7 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
           description: A CSV of node_id,original_id, and type on a typed graph. It
-            has rows where ids are remapped.
+            is empty unless ids are remapped.
         metrics:
           artifactType:
             schemaTitle: system.Metrics
@@ -931,7 +931,7 @@ components:
         embedding:
           defaultValue: ''
           description: 'The element of an h5ad to use as node features: a key of obsm,
-            or X. X_pca if unset.'
+            or X. By default X_pca.'
           isOptional: true
           parameterType: STRING
         header:
@@ -959,13 +959,13 @@ components:
           parameterType: STRING
         node_types:
           description: On a typed graph, the relation of a table of edges, as in user,rates,movie,
-            or the one type that node_features is about.
+            or the node type that node_features is for.
           isOptional: true
           parameterType: LIST
         num_nodes:
           defaultValue: 0.0
-          description: The number of nodes afterwards, if ids are not remapped. With
-            0, the highest id gives it.
+          description: The number of nodes afterwards, if ids are not remapped. By
+            default it grows to fit the highest id.
           isOptional: true
           parameterType: NUMBER_INTEGER
         password:
@@ -1011,8 +1011,8 @@ components:
           description: The number of nodes afterwards.
           parameterType: NUMBER_INTEGER
         skipped:
-          description: Whether nothing was sent, because this was the last update
-            applied or changes nothing.
+          description: Whether nothing was sent, because this update repeats the last
+            one or changes nothing.
           parameterType: BOOLEAN
   comp-verify-dataset:
     executorLabel: exec-verify-dataset

@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: clear-graph
-# Description: Removes a loaded graph from Redis, and no key that Headrace did not write.
+# Description: Removes a loaded graph from Redis. Keys that Headrace did not write are left alone.
 # Inputs:
 #    namespace: str [Default: '']
 #    password: str

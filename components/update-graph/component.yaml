@@ -86,7 +86,7 @@ components:
         embedding:
           defaultValue: ''
           description: 'The element of an h5ad to use as node features: a key of obsm,
-            or X. X_pca if unset.'
+            or X. By default X_pca.'
           isOptional: true
           parameterType: STRING
         header:
@@ -114,13 +114,13 @@ components:
           parameterType: STRING
         node_types:
           description: On a typed graph, the relation of a table of edges, as in user,rates,movie,
-            or the one type that node_features is about.
+            or the node type that node_features is for.
           isOptional: true
           parameterType: LIST
         num_nodes:
           defaultValue: 0.0
-          description: The number of nodes afterwards, if ids are not remapped. With
-            0, the highest id gives it.
+          description: The number of nodes afterwards, if ids are not remapped. By
+            default it grows to fit the highest id.
           isOptional: true
           parameterType: NUMBER_INTEGER
         password:
@@ -166,8 +166,8 @@ components:
           description: The number of nodes afterwards.
           parameterType: NUMBER_INTEGER
         skipped:
-          description: Whether nothing was sent, because this was the last update
-            applied or changes nothing.
+          description: Whether nothing was sent, because this update repeats the last
+            one or changes nothing.
           parameterType: BOOLEAN
 deploymentSpec:
   executors:
@@ -332,7 +332,7 @@ root:
       embedding:
         defaultValue: ''
         description: 'The element of an h5ad to use as node features: a key of obsm,
-          or X. X_pca if unset.'
+          or X. By default X_pca.'
         isOptional: true
         parameterType: STRING
       header:
@@ -359,13 +359,13 @@ root:
         parameterType: STRING
       node_types:
         description: On a typed graph, the relation of a table of edges, as in user,rates,movie,
-          or the one type that node_features is about.
+          or the node type that node_features is for.
         isOptional: true
         parameterType: LIST
       num_nodes:
         defaultValue: 0.0
-        description: The number of nodes afterwards, if ids are not remapped. With
-          0, the highest id gives it.
+        description: The number of nodes afterwards, if ids are not remapped. By default
+          it grows to fit the highest id.
         isOptional: true
         parameterType: NUMBER_INTEGER
       password:
@@ -411,8 +411,8 @@ root:
         description: The number of nodes afterwards.
         parameterType: NUMBER_INTEGER
       skipped:
-        description: Whether nothing was sent, because this was the last update applied
-          or changes nothing.
+        description: Whether nothing was sent, because this update repeats the last
+          one or changes nothing.
         parameterType: BOOLEAN
 schemaVersion: 2.1.0
 sdkVersion: kfp-2.18.2

@@ -63,5 +63,7 @@ def check_graph(
     content = Page("check-graph", "ok" if result.passed else "failed", message, sections)
     write_report(content, report, metrics, {"differences": len(result.problems)})
     if enforce and not result.passed:
-        raise CheckFailedError(f"{message} Load it again to mend it")
+        raise CheckFailedError(
+            f"{message} If it was updated or reloaded since, use the newer receipt. Otherwise load it again"
+        )
     return Checked(result.passed, message, result.receipt.generation)

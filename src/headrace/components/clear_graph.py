@@ -13,7 +13,7 @@ class Cleared(NamedTuple):
 
 @component(cache=False, retries=2, cpu="0.25", memory="512M")
 def clear_graph(redis_url: str, namespace: str = "", password: Secret | None = None) -> Cleared:
-    """Removes a loaded graph from Redis, and no key that Headrace did not write.
+    """Removes a loaded graph from Redis. Keys that Headrace did not write are left alone.
 
     Args:
         redis_url: The server or any node of the cluster.

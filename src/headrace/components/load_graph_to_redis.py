@@ -55,7 +55,7 @@ def load_graph_to_redis(
             shards, or a schema document (YAML) that describes a graph with types, times or weights.
         redis_url: The server or any node of the cluster: redis://HOST:PORT, or rediss:// for TLS.
         receipt: What was loaded, with each bucket's count and checksum, as JSON for check-graph.
-        id_map: A CSV of node_id,original_id, and type on a typed graph. It has rows where ids are remapped.
+        id_map: A CSV of node_id,original_id, and type on a typed graph. It is empty unless ids are remapped.
         report: The degree distribution, the balance over masters, and how the input was read.
         metrics: Nodes, edges and the estimated server memory.
         node_features: An npz with a feature under each key, an npy, a table with an id column, or an h5ad.
@@ -67,15 +67,15 @@ def load_graph_to_redis(
         delimiter: What separates the columns of a text edge list: tab, space, a character or ::. By default
             this is detected.
         remap_ids: Number text or sparse ids from 0, write id_map, and match node features by id.
-        id_column: The id column of node_features, by name or counted from 1, or none. By default this
-            is detected.
+        id_column: The id column of node_features, by name or counted from 1. With none, rows are matched
+            by position. By default this is detected.
         embedding: The element of an h5ad to use as node features: a key of obsm, or X. By default X_pca.
         neighbours: The graph of an h5ad to use as edges: a key of obsp. By default connectivities.
         indexes: Which of in, out and edges to store. By default all three.
         num_buckets: How many hashes hold the graph. PGL's reader must be given the same number.
         namespace: A prefix for all keys, so that graphs can share a server. PGL's reader cannot use one.
         password: The password of the Redis user.
-        take_over: Replace keys that have the names this graph needs, although Headrace did not write them.
+        take_over: Replace existing keys that this graph needs, even if Headrace did not write them.
         dry_run: Validate the input, estimate server memory and check the servers, but write nothing.
         node_types: The types of the sources and the targets, as in user,movie, which keeps their ids apart.
         keep_ids: Keep the number that each node has in the live graph. New nodes are numbered after them.

@@ -48,14 +48,15 @@ def update_graph(
         edges: A table of the edges to add, or a schema document (YAML) that lists new edges and changed rows.
         node_features: A table or npz with the ids of some nodes and their rows. A new name adds a feature.
         edge_features: An npz, npy or table with a row for each row of edges, if the graph has edge features.
-        num_nodes: The number of nodes afterwards, if ids are not remapped. With 0, the highest id gives it.
+        num_nodes: The number of nodes afterwards, if ids are not remapped. By default it grows to
+            fit the highest id.
         columns: The role of each column, as in dst,src (_ skips one); or by header, src=NAME,dst=NAME.
         header: Whether the first row of a text edge list names its columns. By default this is detected.
         delimiter: What separates the columns of a text edge list. By default this is detected.
         id_column: The id column of node_features, by name or counted from 1. By default this is detected.
-        embedding: The element of an h5ad to use as node features: a key of obsm, or X. X_pca if unset.
+        embedding: The element of an h5ad to use as node features: a key of obsm, or X. By default X_pca.
         node_types: On a typed graph, the relation of a table of edges, as in user,rates,movie, or the
-            one type that node_features is about.
+            node type that node_features is for.
         namespace: The namespace that the graph was loaded into.
         password: The password of the Redis user.
         dry_run: Check the update against the live graph and report what would change, but write nothing.
@@ -64,7 +65,7 @@ def update_graph(
         num_nodes: The number of nodes afterwards.
         num_edges: The number of directed edges afterwards.
         generation: The graph's new generation, which every bucket carries.
-        skipped: Whether nothing was sent, because this was the last update applied or changes nothing.
+        skipped: Whether nothing was sent, because this update repeats the last one or changes nothing.
 
     Example:
         headrace update-graph redis://127.0.0.1:7000 --edges today.csv --node-features changed.parquet

@@ -17,7 +17,7 @@ def to_arrow(numbers: Array) -> pa.Array:
 
 
 def to_int64(column: pa.Array) -> Array:
-    """Takes a column without nulls."""
+    """The column must have no nulls."""
     numbers = column.cast(pa.int64())
     return np.frombuffer(numbers.buffers()[1] or b"", np.int64, len(numbers), 8 * numbers.offset)
 
@@ -25,6 +25,11 @@ def to_int64(column: pa.Array) -> Array:
 def binary(data: Array, offsets: Array) -> pa.Array:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data.reshape(-1).view(np.uint8))]
     return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
+def binary_rows(rows: Array) -> pa.Array:
+    """Returns the bytes of each row as one value."""
+    return binary(rows, np.arange(len(rows) + 1) * rows[:1].nbytes)
 
 
 def binary_of(texts: Sequence[bytes]) -> pa.Array:

@@ -12,7 +12,7 @@ from headrace import storage
 from headrace.errors import ChangedError, InputError, UnreachableError
 from headrace.graphs.id_map import write_id_map
 from headrace.graphs.inputs.memory import memory_errors
-from headrace.graphs.inputs.read_graph import Input, read_graph, words_of
+from headrace.graphs.inputs.read_graph import Input, items_of, read_graph
 from headrace.graphs.inputs.tables.edge_columns import EdgeOptions
 from headrace.graphs.inputs.tables.feature_columns import FeatureOptions
 from headrace.graphs.model import Index, TypedGraph
@@ -47,7 +47,7 @@ class LoadResult:
         estimated_bytes: The server memory that the graph takes, over all masters.
         in_degrees: How many nodes have each in-degree, over all relations; likewise `out_degrees`.
         notes: How the input was read.
-        warnings: What may not be as you meant it.
+        warnings: Anything that you may not have intended.
         skipped: Whether this graph was already live and intact, so that nothing was sent.
     """
 
@@ -115,9 +115,9 @@ def load_graph(
             os.fspath(node_features or ""),
             os.fspath(edge_features or ""),
             num_nodes,
-            EdgeOptions(words_of(columns), header, delimiter, neighbours, remap_ids, undirected),
+            EdgeOptions(items_of(columns), header, delimiter, neighbours, remap_ids, undirected),
             FeatureOptions("node", id_column, embedding, remap_ids),
-            words_of(node_types),
+            items_of(node_types),
         )
         graph = read_graph(given, remarks)
         load = _Load(keys, chosen, num_buckets, keep_ids, id_map, remarks)
@@ -214,7 +214,7 @@ def _whole_degrees(graph: TypedGraph, degrees: Degrees, index: Index) -> Mapping
 
 
 def _chosen(indexes: Sequence[str] | None) -> tuple[Index, ...]:
-    wanted = set(words_of(indexes) or INDEX_PREFIXES)
+    wanted = set(items_of(indexes) or INDEX_PREFIXES)
     if unknown := sorted(wanted - set(INDEX_PREFIXES)):
         raise InputError(f"indexes may name in, out and edges, not {unknown[0]!r}")
     return tuple(index for index in INDEX_PREFIXES if index in wanted)

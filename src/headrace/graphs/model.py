@@ -150,7 +150,7 @@ class EdgeSet:
     Attributes:
         times: An int64 or float64 for each edge.
         weights: A float64 for each edge.
-        reverse: The name of a second relation, which has these edges turned round.
+        reverse: The name of a second relation, which has these edges in the opposite direction.
     """
 
     type: EdgeType

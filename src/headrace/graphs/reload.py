@@ -48,7 +48,7 @@ def kept_numbers(
     if not live.bucket_sums:
         raise InputError(
             "release 0.1.0 loaded the live graph and stored no original ids, so `keep_ids` has none to keep. "
-            "Load the same input as then once more without it, which gives the same numbers"
+            "First load the old input again without `keep_ids`, which gives the same numbers"
         )
     own = [nodes.name for nodes in graph.nodes]
     if not set(types) <= set(own):
@@ -77,7 +77,7 @@ def kept_numbers(
 def warn_of_changes(
     client: Client, keys: Keys, live: Receipt, graph: TypedGraph, receipt: Receipt, remarks: Remarks
 ) -> None:
-    """Warns of each way in which an answer of the new graph would mean something else."""
+    """Warns of each change that gives the new graph's numbers, times or features another meaning."""
     if live.generation != receipt.generation and (text := _renumbering(client, keys, live, graph)):
         remarks.warn(text)
     if live.time_unit and receipt.time_dtype and live.time_unit != receipt.time_unit:
@@ -164,7 +164,7 @@ def _renumbering(client: Client, keys: Keys, live: Receipt, graph: TypedGraph) -
 
 
 def _keeps_numbers(live: Receipt, graph: TypedGraph) -> bool:
-    """Tells without reading the live ids, where each type starts with them."""
+    """Says whether each type's ids start with the live ones. It compares digests, and reads no ids."""
     counts = {name: kind.count for name, kind in types_in(live)[0].items()}
     named = [(nodes.name, nodes.ids) for nodes in graph.nodes if nodes.ids is not None]
     return live.id_digest == hex_sum(sum(id_sum(name, 0, ids[: counts.get(name, 0)]) for name, ids in named))

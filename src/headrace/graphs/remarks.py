@@ -1,11 +1,12 @@
 """What the user should know about a load that still goes ahead."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 
 @dataclass
 class Remarks:
-    """Notes say how the input was read. Warnings say what may not be as the user meant it."""
+    """Notes say how the input was read. Warnings point out what the user may not have intended."""
 
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -17,6 +18,15 @@ class Remarks:
     def warn(self, text: str) -> None:
         if text not in self.warnings:
             self.warnings.append(text)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def bracketed(relation: Sequence[str]) -> str:
+    """Shows a relation as a schema writes it."""
+    return f"[{', '.join(relation)}]"
 
 
 def quoted(value: object) -> str:

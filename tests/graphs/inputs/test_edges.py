@@ -138,8 +138,8 @@ def test_columns_say_which_is_which(write, text, columns):
     [
         ("w,src,dst\n1,2,3", "src,dst", "disagrees with the header"),
         ("dst,src\n1,2", "src,dst", "disagrees with the header"),
-        ("id,user,item\n0,1,2", "", "say which are the ends"),
-        ("w,src,other\n0,1,2", "", "say which are the ends"),
+        ("id,user,item\n0,1,2", "", "say which are the source"),
+        ("w,src,other\n0,1,2", "", "say which are the source"),
         ("0 1", "src,dst,id", "names 3 columns"),
         ("0 1", "src", "src and dst once each"),
         ("0 1", "src=a,dst=b", "no header"),

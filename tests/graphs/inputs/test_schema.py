@@ -163,8 +163,8 @@ def test_all_mistakes_are_listed_at_once_with_their_lines(read):
         (f"edges: [{{{RELATION}}}, {{{RELATION}}}]", "a second time"),
         ("edges: {file: likes.csv}", "must be a list"),
         ("nodes: {a__b: {}}", "cannot be a name"),
-        ("nodes: {user: {file: users.csv, features: {n_id: age}}}", "which batches use"),
-        (f"edges: [{{{RELATION}, features: {{edge_label: at}}}}]", "which batches use"),
+        ("nodes: {user: {file: users.csv, features: {n_id: age}}}", "batches use"),
+        (f"edges: [{{{RELATION}, features: {{edge_label: at}}}}]", "batches use"),
         (f"edges: [{{{RELATION}, where: {{kind: Like}}}}]", "`where` selects: .* such as 'like', 'block'"),
         ("nodes: {user: {file: likes.csv, id: who}}", "line 4: the node id 'al' is there a second time"),
     ],
@@ -260,6 +260,18 @@ def test_neo4js_id_is_found_and_pandas_row_numbers_are_no_feature(read, write):
     write("Unnamed: 0,personId:ID(P),age\n0,al,30\n1,bo,40\n", "users.csv")
     (users,) = read('nodes: {user: {file: users.csv, features: {x: ["*"]}}}').nodes
     assert (users.ids.to_pylist(), lists(users.features)) == (["al", "bo"], {"x": [[30], [40]]})
+
+
+def test_a_header_among_text_is_known_by_the_usual_name_of_its_id(read, write):
+    write("name,node_id\nAl,al\nBo,bo\n", "users.csv")
+    (users,) = read("nodes: {user: {file: users.csv}}").nodes
+    assert users.ids.to_pylist() == ["al", "bo"]
+
+
+def test_a_date_that_nanoseconds_cannot_count_does_not_wrap_round(read, write):
+    write("who,whom,at\nal,bo,2020-01-01T00:00:00.000000001\nbo,al,9999-12-31\n", "likes.csv")
+    with pytest.raises(InputError, match="nanoseconds reach only"):
+        read(f"edges: [{{{RELATION}, time: at}}]")
 
 
 def test_a_code_among_numbers_is_refused_with_the_way_out(read, write):

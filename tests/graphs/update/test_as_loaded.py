@@ -61,7 +61,7 @@ class TestEnds:
     )
     def test_where_positions_could_mislead_it_asks(self, url, write, loaded, columns, day):
         load_graph(write(loaded), url, columns=columns, num_nodes=3)
-        with pytest.raises(InputError, match=r"were loaded from .* say which are the ends"):
+        with pytest.raises(InputError, match=r"were loaded from .* say which are the source"):
             update_graph(url, edges=write(day))
         update_graph(url, edges=write("0,2\n"), columns="dst,src")
         assert last_edge(url) == [2, 0]
@@ -188,11 +188,10 @@ class TestSpellings:
         (warning,) = update_graph(url, edges=write(f"src,dst\nx,{new}\nx,other\n")).warnings
         assert warning.endswith(f"beside the live '{live}'.")
 
-    def test_a_new_feature_that_is_like_a_live_one(self, url, write):
+    @pytest.mark.parametrize("rows", ["id,Score\n0,2\n", "id,score,age\n0,2,30\n"])
+    def test_a_new_feature_that_is_like_a_live_one(self, url, write, rows):
         load_graph(write("0,0\n"), url, node_features=write("id,score\n0,1\n", "n.csv"))
-        assert (
-            "beside 'score'" in update_graph(url, node_features=write("id,Score\n0,2\n", "n.csv")).warnings[0]
-        )
+        assert "beside 'score'" in update_graph(url, node_features=write(rows, "n.csv")).warnings[0]
 
 
 class TestCategories:

@@ -180,7 +180,7 @@ class TestRefusals:
             ({"node_features": save("c", id=[1], y=[1.5])}, "cannot hold 1.5"),
             ({"node_features": save("d", id=[3], y=[1])}, "no row for 1 new node, such as 2"),
             ({"edges": write("0,999999999\n", "far")}, "would add 999,999,998 nodes"),
-            ({"edges": write("src,dst\nal,bo\n", "text")}, "`remap_ids` is an option of the load"),
+            ({"edges": write("src,dst\nal,bo\n", "text")}, "loaded without `remap_ids`"),
         ]:
             with pytest.raises(InputError, match=message):
                 update_graph(url, **given)

@@ -41,7 +41,7 @@ def load_report(result: LoadResult) -> Page:
             Bars(f"Nodes by {name.lower()}", _doubling_bins(counts), log=True)
             for name, counts in degrees.items()
         ),
-        Table("Masters", ["Address", "Buckets", "This graph, about", "In use before", "Limit"], masters),
+        Table("Masters", ["Address", "Buckets", "This graph (estimate)", "In use before", "Limit"], masters),
     ]
     if len(masters) > 1:
         shares = {master.address: master.estimated_bytes for master in result.masters}
@@ -55,12 +55,13 @@ def load_report(result: LoadResult) -> Page:
 
 def update_report(result: UpdateResult) -> Page:
     receipt = result.receipt
-    changes = [
-        *([f"{counted(result.added_nodes, 'new node')}"] if result.added_nodes else []),
-        *([f"{counted(result.added_edges, 'new edge')}"] if result.added_edges else []),
-        *([f"{counted(result.changed_rows, 'changed feature row')}"] if result.changed_rows else []),
-        *(f"the new feature {name}" for name in result.added_features),
-    ]
+    counts = {
+        "new node": result.added_nodes,
+        "new edge": result.added_edges,
+        "changed feature row": result.changed_rows,
+    }
+    changes = [counted(count, noun) for noun, count in counts.items() if count]
+    changes += [f"the new feature {name}" for name in result.added_features]
     if result.skipped:
         verdict = f"{result.notes[-1]} The graph has {size_of(receipt)}."
     elif receipt.dry_run:
@@ -102,14 +103,14 @@ def graph_facts(receipt: Receipt) -> list[Section]:
         edges = [(names[key], kind.count, _traits(kind, receipt)) for key, kind in receipt.relations.items()]
         sections += [
             Table("Node types", ["Type", "Nodes"], nodes),
-            Table("Relations", ["Relation", "Edges", "With"], edges),
+            Table("Relations", ["Relation", "Edges", "Properties"], edges),
         ]
     features = [
         (name, owner, " x ".join(map(str, feature.shape)) or "scalar", _values(feature))
         for owner, named in owners.items()
         for name, feature in named.items()
     ]
-    return [*sections, Table("Features", ["Name", "Of each", "Shape", "Type"], features)]
+    return [*sections, Table("Features", ["Name", "Belongs to", "Shape", "Type"], features)]
 
 
 def _traits(relation: Relation, receipt: Receipt) -> str:
@@ -117,7 +118,7 @@ def _traits(relation: Relation, receipt: Receipt) -> str:
         f"times ({receipt.time_unit or 'as given'}, {receipt.time_dtype})": relation.timed,
         "weights": relation.weighted,
         "both directions": relation.undirected,
-        f"the edges of {relation.reverse_of}, turned round": bool(relation.reverse_of),
+        f"the reverse of {relation.reverse_of}": bool(relation.reverse_of),
     }
     return ", ".join(trait for trait, has in traits.items() if has)
 
@@ -134,7 +135,7 @@ def _bytes(size: int | None) -> str:
 
 def _spread(counts: Mapping[int, int]) -> str:
     mean = sum(degree * count for degree, count in counts.items()) / sum(counts.values())
-    return f"mean {mean:,.1f}, highest {max(counts):,}, nodes with none {counts.get(0, 0):,}"
+    return f"mean {mean:,.1f}, highest {max(counts):,}, nodes without edges {counts.get(0, 0):,}"
 
 
 def _doubling_bins(counts: Mapping[int, int]) -> dict[str, float]:

@@ -28,10 +28,10 @@ from headrace.phrases import first_few
 
 @dataclass(frozen=True)
 class Live:
-    """What the graph that is updated settles about reading.
+    """What the live graph decides about how an update is read.
 
     Attributes:
-        node_types: The features of each.
+        node_types: The features of each node type.
         relations: The same, for each relation that has edges of its own.
         end_columns: Where the load's table had the ends of each relation.
     """
@@ -89,8 +89,8 @@ def _ends(
         return [nodes], ends
     if given.node_features:
         raise InputError(
-            "`node_features` cannot say which of two node types it is about: give `edges` a schema document, "
-            "or store the rows in an update of their own first"
+            "the edges join two node types, so it is unclear which one `node_features` is for: give `edges` "
+            "a schema document, or store the rows in an update of their own first"
         )
     sides = [
         _nodes(key[0], [edges.sources], None, live, remarks),

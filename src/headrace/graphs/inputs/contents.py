@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from headrace.errors import InputError
 from headrace.graphs.model import Array, EndColumns, FeatureRows, Labels
 
 BATCH_CELLS = 2**21
@@ -68,6 +69,13 @@ class Table:
 
     def columns_at(self, positions: Sequence[int]) -> EndColumns:
         return tuple((position, self.name_of(position)) for position in positions)
+
+    def require_columns_of(self, first: "Table") -> None:
+        """Raises unless this is another shard of `first`. Only the first shard needs a header."""
+        if self.width != first.width or self.names not in (None, first.names):
+            raise InputError(
+                f"{self.name} has other columns than {first.name}, so they are not shards of one table"
+            )
 
     def with_partitions(self, given: Mapping[str, Any]) -> "Table":
         """Adds a constant column for each key that the file does not have itself."""

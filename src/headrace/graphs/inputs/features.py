@@ -17,7 +17,7 @@ from headrace.graphs.inputs.memory import Budget
 from headrace.graphs.inputs.tables.feature_columns import FeatureOptions
 from headrace.graphs.inputs.tables.feature_tables import FeatureTables
 from headrace.graphs.model import Array, FeatureRows, Labels, blocks_of
-from headrace.graphs.remarks import Remarks
+from headrace.graphs.remarks import Remarks, capitalised
 from headrace.phrases import first_few
 
 
@@ -63,7 +63,7 @@ def read_features(location: str, options: FeatureOptions, budget: Budget, remark
 
 def checked(rows: FeatureRows, what: str, remarks: Remarks) -> FeatureRows:
     """Returns a feature as it will be stored."""
-    dtype, subject = rows.dtype, what[0].upper() + what[1:]
+    dtype, subject = rows.dtype, capitalised(what)
     # Extended precision has a different layout on each kind of machine.
     if dtype.kind not in "biufcMm" or dtype.char in "gG":
         raise InputError(f"{what} holds {dtype} values, not booleans, integers or floats of up to 64 bits")

@@ -20,8 +20,8 @@ from headrace.phrases import first_few
 SPARSE_ABOVE = 100_000
 
 
-def keep_ids(edges: Edges, features: Features | None, num_nodes: int | None, remarks: Remarks) -> Graph:
-    """Takes the number of nodes from `num_nodes`, a matrix's size, the features, or the highest id."""
+def as_numbered(edges: Edges, features: Features | None, num_nodes: int | None, remarks: Remarks) -> Graph:
+    """Keeps integer ids. The count is `num_nodes`, a matrix's size, the feature rows or the top id + 1."""
     if num_nodes is not None and edges.num_nodes is not None and num_nodes < edges.num_nodes:
         raise InputError(f"num_nodes is {num_nodes:,}, but the matrix has {edges.num_nodes:,} rows")
     reached = int(max(edges.sources.max(), edges.targets.max())) + 1 if len(edges.sources) else 0
@@ -51,7 +51,7 @@ def keep_ids(edges: Edges, features: Features | None, num_nodes: int | None, rem
     if stated is None and 0 < reached < count:
         remarks.warn(
             f"The node features have {count:,} rows and the highest id in an edge is {reached - 1:,}, so the "
-            "nodes above it have no edges. If that is right, `num_nodes` says so."
+            "nodes above it have no edges. If that is intended, pass `num_nodes`."
         )
     return Graph(count, edges.sources, edges.targets, features.arrays)
 
@@ -87,9 +87,8 @@ def number_ids(columns: Sequence[Any], remarks: Remarks) -> tuple[pa.Array, list
     order = _order(found, remarks)
     codes = np.concatenate([np.empty(0, np.int32), *(chunk.indices.to_numpy() for chunk in coded.chunks)])
     numbers = np.argsort(order).astype(np.uint32).take(codes)
-    return found.take(order), np.split(numbers, np.cumsum([len(column) for column in columns], dtype=int))[
-        :-1
-    ]
+    bounds = np.cumsum([len(column) for column in columns], dtype=int)
+    return found.take(order), np.split(numbers, bounds)[:-1]
 
 
 def _counted_from_one(features: Features, edges: Edges, remarks: Remarks) -> Features:
@@ -185,5 +184,5 @@ def _refuse_sparse(edges: Edges, reached: int) -> None:
     if used * 10 < reached:
         raise InputError(
             f"the node ids are sparse: they run to {reached - 1:,} and at most {used:,} are used. "
-            "Number them afresh with `remap_ids`, or keep them by passing `num_nodes`"
+            "Renumber them with `remap_ids`, or keep them by passing `num_nodes`"
         )

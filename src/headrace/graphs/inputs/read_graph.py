@@ -18,7 +18,7 @@ from headrace.graphs.inputs.files import Shard, opened, shards
 from headrace.graphs.inputs.folders import different_tables
 from headrace.graphs.inputs.formats import format_of
 from headrace.graphs.inputs.memory import Budget
-from headrace.graphs.inputs.numbering import keep_ids, number_ids, remap
+from headrace.graphs.inputs.numbering import as_numbered, number_ids, remap
 from headrace.graphs.inputs.tables.edge_columns import EdgeOptions
 from headrace.graphs.inputs.tables.edge_tables import EdgeTables
 from headrace.graphs.inputs.tables.feature_columns import FeatureOptions
@@ -62,11 +62,10 @@ class Input:
     node_types: tuple[str, ...] = ()
 
 
-def words_of(given: Sequence[str] | None) -> tuple[str, ...]:
+def items_of(given: Sequence[str] | None) -> tuple[str, ...]:
     """Takes a list, or one text with commas as on the command line."""
-    return tuple(
-        word.strip() for word in (given.split(",") if given and isinstance(given, str) else given or ())
-    )
+    items = given.split(",") if given and isinstance(given, str) else given or ()
+    return tuple(item.strip() for item in items)
 
 
 def read_graph(given: Input, remarks: Remarks) -> TypedGraph:
@@ -87,7 +86,7 @@ def read_graph(given: Input, remarks: Remarks) -> TypedGraph:
     if not given.node_types and different_tables([shard.relative for shard in files]):
         remarks.warn(
             f"{name}: its files are read as one relation, though their names differ. A schema document keeps "
-            "relations apart; `node_types` node,node says that they are one."
+            "relations apart; if they are one, set `node_types` to node,node."
         )
     if edges.says_undirected and not given.options.undirected:
         remarks.warn(
@@ -102,12 +101,12 @@ def read_graph(given: Input, remarks: Remarks) -> TypedGraph:
     budget.expect_edges(len(edges.sources) * (1 + given.options.undirected), name)
     if two_types:
         return _bipartite(edges, of_edges, labels, edge_type, given.options.undirected, name, remarks)
-    graph = (remap if given.options.remap_ids else keep_ids)(edges, of_nodes, given.num_nodes, remarks)
+    graph = (remap if given.options.remap_ids else as_numbered)(edges, of_nodes, given.num_nodes, remarks)
     if edges.two_kinds and not given.node_types and np.isin(graph.sources, graph.targets).any():
         remarks.warn(
             f"{name}: {edges.two_kinds}, but a source and a target with the same id become one node. "
-            "`node_types` with two names, such as user,item, keeps them apart; "
-            "node,node says they are one kind."
+            "To keep them apart, set `node_types` to two names, such as user,item. "
+            "If they are one kind, set it to node,node."
         )
     graph = replace(graph, edge_features=of_edges, rows=edges.rows, edge_labels=labels)
     graph = replace(graph, node_labels=of_nodes.labels if of_nodes else {}, end_columns=edges.end_columns)
@@ -128,7 +127,7 @@ def _checked_type(given: Input) -> EdgeType:
         )
     if names[0] != names[-1] and (given.node_features or given.num_nodes):
         raise InputError(
-            "`node_features` and `num_nodes` cannot say which of two `node_types` they are about: "
+            "with two `node_types`, it is unclear which one `node_features` or `num_nodes` is for: "
             "give `edges` a schema document, with a file for each type"
         )
     return names[0], names[1] if len(names) == 3 else "to", names[-1]

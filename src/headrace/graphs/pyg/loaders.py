@@ -137,9 +137,9 @@ class LinkNeighborLoader(_FromRedis, LinkLoader):
     Args:
         edge_label_index: The pairs, of shape (2, E); by default all edges. On a typed graph, a relation or
             (relation, pairs).
-        edge_label: A label for each pair. With all of a relation's edges as the pairs, it may be the name of
-            their feature, which implies `exclude_seed_edges`.
-        edge_label_time: A time for each pair, as `input_time`. With all of a relation's edges as the pairs,
+        edge_label: A label for each pair. If the pairs are all of a relation's edges, it may name one of
+            their features, which implies `exclude_seed_edges`.
+        edge_label_time: A time for each pair, as `input_time`. If the pairs are all of a relation's edges,
             `"time"` stands for their own times, and implies `exclude_seed_edges`.
         neg_sampling: PyG's `NegativeSampling`, or `binary` or `triplet`.
         neg_sampling_ratio: Short for binary negative sampling of this amount.

@@ -39,7 +39,7 @@ class Backend:
 
     @property
     def graph(self) -> Snapshot:
-        """For what the manifest says. Whatever goes to the servers is passed to `read`."""
+        """Use this only for what the manifest says. Requests to the servers go through `read`."""
         return self._reader._snapshot
 
     def read(self, batch: Callable[[Snapshot], T]) -> T:

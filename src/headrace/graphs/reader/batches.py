@@ -11,7 +11,7 @@ from headrace.graphs.model import Array, EdgeType
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    """The neighbours of a batch of nodes, laid end to end. `neighbours[i]` are those of the i-th.
+    """The neighbours of a batch of nodes, in flat arrays. `neighbours[i]` gives those of the i-th node.
 
     Attributes:
         offsets: The i-th node's entries are at `offsets[i]:offsets[i + 1]`.
@@ -66,7 +66,7 @@ class SampledNodes:
 
     Attributes:
         ids: Their numbers within the type.
-        seeds: Where each seed has a subgraph of its own, the position of each node's seed.
+        seeds: The position of the seed that each node was reached from. None if seeds share a subgraph.
         per_hop: How many are seeds, and how many each hop added.
     """
 

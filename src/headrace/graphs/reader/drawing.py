@@ -20,7 +20,7 @@ _SLAB = 2**18
 
 def strategy_of(weighted: bool, latest: bool = False) -> Strategy:
     if weighted and latest:
-        raise InputError("edges are drawn either by weight or the latest first, not both")
+        raise InputError("choose either sampling by weight or the latest edges, not both")
     return "weighted" if weighted else "last" if latest else "uniform"
 
 

@@ -32,7 +32,7 @@ def damaged(what: str) -> CorruptError:
 
 
 class Fetcher:
-    """Reads the fields `<prefix><id>` of one generation, or with "" of whichever each bucket has."""
+    """Reads the fields `<prefix><id>` of one generation. With the generation "", any is accepted."""
 
     def __init__(self, client: Client, buckets: Sequence[str], generation: str) -> None:
         self._client = client
@@ -62,9 +62,8 @@ class Fetcher:
 
         def read(stream: io.BufferedReader, places: Array) -> bool:
             reply = np.empty((len(places), len(head) + width + 2), np.uint8)
-            if stream.readinto(reply.data) != reply.size or reply[:, : len(head)].tobytes() != head * len(
-                reply
-            ):
+            is_whole = stream.readinto(reply.data) == reply.size
+            if not is_whole or reply[:, : len(head)].tobytes() != head * len(reply):
                 return False
             rows[places] = reply[:, len(head) : -2]
             return True

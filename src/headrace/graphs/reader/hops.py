@@ -109,9 +109,9 @@ def sample(
     unwanted: Mapping[EdgeType, Unwanted],
     random: np.random.Generator,
 ) -> Sample:
-    """`times` has one for each seed, type after type. Each seed then has a subgraph of its own."""
+    """`times` has a time for each seed, in the order of `seeds`, and gives each a subgraph of its own."""
     if plan.strategy == "last" and times is None:
-        raise InputError("the latest edges are those before a seed's time: give each seed a time")
+        raise InputError("to take the latest edges before a time, give each seed a time")
     disjoint, first_seed = plan.disjoint or times is not None, 0
     members = {name: _Members(np.empty(0, np.int64)) for name in graph.node_types}
     for name, ids in seeds.items():

@@ -69,9 +69,9 @@ def _are_edges(
 
 
 def left_out(graph: Snapshot, given: LeftOut, of_seeds: Array | None = None) -> dict[EdgeType, Unwanted]:
-    """Returns a test of the in-edges of each relation that holds some of these edges, either way round.
+    """Returns, for each relation affected, a test that finds the given edges in either direction.
 
-    With `of_seeds`, which gives each seed one of the edges by its position, a seed loses only that edge.
+    `of_seeds` has the position of one given edge for each seed. With it, a seed loses only that edge.
     """
     listed: dict[EdgeType, list[tuple[Array, Array | None]]] = {}
     for name, columns in given.items():

@@ -136,7 +136,9 @@ class RedisGraph:
     ) -> Neighbours:
         """Returns at most `fanout` in-edges of each node, or all with -1, drawn without replacement.
 
-        They are drawn uniformly unless `weighted`. With `times`, only from those at or before each node's.
+        They are drawn uniformly unless `weighted` is set. With `times`, only edges at or before each node's
+        time are drawn.
+
         """
         return self._sample("in", nodes, fanout, seed, relation, times, weighted)
 
@@ -186,8 +188,8 @@ class RedisGraph:
     ) -> Subgraph:
         """Samples in-edges hop by hop, as GraphSAGE does. The given nodes come first in the result.
 
-        Each hop draws at most its fanout of edges for each node that the hop before it reached first.
-        `features` names those to fetch, by default all.
+        Each hop draws up to its fanout of edges for each node that the previous hop added.
+        `features` names the features to fetch, by default all.
         """
 
         def sampled(graph: Snapshot) -> Sample:
@@ -217,15 +219,16 @@ class RedisGraph:
         """Samples in-edges hop by hop, on any graph.
 
         Args:
-            nodes: The seeds, or the seeds of each type. They may repeat.
-            fanouts: For each hop, with -1 for all; or such a list for each relation that is to be followed.
+            nodes: The seed nodes, or a dict of them by node type. They may repeat.
+            fanouts: How many edges each hop draws for a node, with -1 for all. A dict gives such a list for
+                each relation to follow.
             seed: Makes the draw repeatable.
-            times: One for each seed, type after type. Every hop then draws only edges at or before the
-                seed's time. Relations without times are drawn as usual.
+            times: A time for each seed, in the order of `nodes`. Every hop then draws only edges at or
+                before the seed's time. Relations without times are drawn as usual.
             weighted: Draw by weight, in the relations that have weights.
-            latest: Take the latest edges before the seed's time.
+            latest: Take the latest edges at or before the seed's time.
             disjoint: Give each seed a subgraph of its own, as `times` does.
-            features: The names of those to fetch, or such a list for each type and relation. By default all.
+            features: The features to fetch, or a dict of such lists by type and relation. By default all.
             leave_out: For each relation, the (sources, targets) or (sources, targets, times) of edges that
                 must not be drawn, in either direction.
         """
@@ -249,9 +252,10 @@ class RedisGraph:
         relation: RelationName = None,
         times: ArrayLike | None = None,
     ) -> NDArray[np.int64]:
-        """Returns, for each source, a uniformly drawn target to which it has no edge (by its time).
+        """Returns, for each source, a uniformly drawn target to which it has no edge.
 
-        A pair of two hubs is not checked, and a source with edges to nearly all targets may get one of those.
+        With `times`, only edges at or before each source's time count. A pair is not checked if both nodes
+        have more than 1,024 edges. A source with edges to nearly all targets may get one of those.
         """
 
         def sampled(graph: Snapshot) -> Array:
@@ -314,8 +318,8 @@ class RedisGraph:
                     if time.monotonic() > deadline and not moved:
                         raise ChangedError(
                             f"{stale} does not have generation {self.generation}, as the manifest says: "
-                            "a load or an update stopped halfway, and has to be run again, or the bucket was "
-                            "lost. Load it again in that case"
+                            "either a load or an update stopped halfway and has to be run again, or the "
+                            "bucket was lost and the graph has to be loaded again"
                         ) from None
                     time.sleep(0 if moved else pause)
                     pause = min(2 * pause, 0.2)

@@ -30,7 +30,7 @@ from headrace.graphs.redis.layout.sums import id_sum
 from headrace.graphs.remarks import quoted
 from headrace.phrases import first_few
 
-# A relation's whole type, or its name or its two ends where no other has those. None is a graph's only one.
+# A relation's full type, or its name or its two node types if those are unique. None means the only relation.
 RelationName = EdgeType | tuple[str, str] | str | None
 
 
@@ -230,8 +230,8 @@ class Snapshot:
     def _require_ids(self) -> None:
         if not self.manifest.id_slots:
             raise InputError(
-                "the graph has no original ids: it was loaded without `remap_ids`, so a node's number is "
-                "its id, or by release 0.1.0, which stored none"
+                "the graph has no original ids. Either it was loaded without `remap_ids`, so that a node's "
+                "number is its id, or it was loaded by release 0.1.0, which stored none"
             )
 
 

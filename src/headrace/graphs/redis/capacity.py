@@ -33,7 +33,7 @@ _Group = tuple[str, int, int, int]
 
 @dataclass(frozen=True)
 class Master:
-    """One master's share of a graph. Memory figures are from before the load; None where it did not say."""
+    """One master's share of a graph. Memory figures are from before the load, or None if not reported."""
 
     address: str
     buckets: int
@@ -140,8 +140,8 @@ def check_room(client: Client, buckets: Sequence[str], size: int, remarks: Remar
         if limit and not fits:
             raise StoreError(
                 f"{server} has no room: its share of the graph takes about {human_bytes(need)} beside the "
-                f"{human_bytes(used or 0)} in use, and it has {human_bytes(limit)}. Add memory or masters, "
-                "load fewer `indexes`, or clear the old graph first"
+                f"{human_bytes(used or 0)} in use, and it has {human_bytes(limit)}. Add memory or masters. "
+                "A load can also store fewer `indexes`, or clear the old graph first"
             )
         masters.append(Master(named(address), count, need, used, limit))
     if silent := [master.address for master in masters if master.used_bytes is None]:
@@ -159,8 +159,8 @@ def await_replicas(client: Client, keys: Sequence[str], remarks: Remarks) -> Non
         replicas = max(replicas, client.replicas.get(address, 0))
         if replicas and client.confirmations(address, replicas, _REPLICA_MILLISECONDS) < replicas:
             remarks.warn(
-                f"The replicas of {named(address)} did not confirm the load, so a failover could undo it. "
-                "Run check-graph after one."
+                f"The replicas of {named(address)} did not confirm the change, so a failover could undo it. "
+                "Run check-graph after any failover."
             )
 
 

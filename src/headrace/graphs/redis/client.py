@@ -292,7 +292,7 @@ def _host(announced: str, asked: Address) -> str:
 
 
 def _is_refusal(error: Exception) -> bool:
-    """Says whether a connection failed in a way that waiting cannot mend."""
+    """Says whether a connection failed in a way that waiting cannot fix."""
     return isinstance(error, exceptions.AuthenticationError) or _is_about_a_certificate(error)
 
 

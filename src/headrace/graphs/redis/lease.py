@@ -41,7 +41,7 @@ _RELEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS
 
 
 class BusyError(StoreError):
-    """Another process is loading or clearing this graph."""
+    """Another process is loading, updating or clearing this graph."""
 
 
 class Lease:
@@ -84,7 +84,7 @@ class Lease:
             )
 
     def _take(self) -> None:
-        """A holder that renews is alive, and is left to work. One that does not is waited out."""
+        """Raises if the holder still renews its lease. Otherwise waits until that lease expires."""
         take = script(_TAKE, [self._keys.lease], self._holder, self._milliseconds)
         least, polls = None, 0
         while True:

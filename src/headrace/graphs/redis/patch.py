@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from headrace.errors import InputError, StoreError
-from headrace.graphs.buffers import binary, binary_of, to_arrow, to_int64
+from headrace.graphs.buffers import binary, binary_of, binary_rows, to_arrow, to_int64
 from headrace.graphs.model import Array
 from headrace.graphs.redis.client import Client, Command, Word, command, script
 from headrace.graphs.redis.layout.keys import MAX_VALUE_BYTES, Keys, group_by_bucket, owner_key, patch_key
@@ -182,9 +182,7 @@ def _records(prefix: bytes, ids: Array, old: pa.Array, new: pa.Array) -> tuple[m
     heads["extends"], heads["length"] = extends, len(prefix) + to_int64(pc.binary_length(digits))
     lengths = (after - before * extends).astype("<u4")
     name, nothing = binary_of([prefix, b""])
-    joined = pc.binary_join_element_wise(_each(heads), name, digits, _each(lengths), values, nothing)
+    joined = pc.binary_join_element_wise(
+        binary_rows(heads), name, digits, binary_rows(lengths), values, nothing
+    )
     return memoryview(joined.buffers()[2]), np.frombuffer(joined.buffers()[1], np.int64, len(ids) + 1)
-
-
-def _each(records: Array) -> pa.Array:
-    return binary(records, np.arange(len(records) + 1) * records.itemsize)

@@ -236,7 +236,7 @@ class Swap:
         replies = self._client.run(scripts)
         if refused := [request.key for request, reply in zip(scripts, replies, strict=True) if reply != 1]:
             raise StoreError(
-                f"the claim in {first_few(refused)} no longer holds: a failover, an eviction or another "
+                f"the lock {first_few(refused)} no longer holds: a failover, an eviction or another "
                 "loader came in between. Run this again"
             )
 

@@ -9,7 +9,7 @@ from headrace.errors import InputError
 from headrace.graphs.model import MAX_EDGES, Array, EdgeSet, Labels, apparent_unit, both_ways
 from headrace.graphs.reader.snapshot import Snapshot
 from headrace.graphs.redis.layout.receipt import Receipt, Relation, types_in
-from headrace.graphs.remarks import Remarks, quoted
+from headrace.graphs.remarks import Remarks, bracketed, quoted
 from headrace.graphs.update.features import conformed
 from headrace.graphs.update.nodes import DROPPED, MatchedNodes
 from headrace.phrases import counted, first_few
@@ -23,7 +23,7 @@ def matched_edges(
 ) -> tuple[EdgeSet, Relation]:
     """Returns the edges as they will be stored, and the relation with them."""
     relation = _relation(live.manifest, given)
-    whose = f" of [{', '.join(given.type)}]" if live.manifest.node_types else ""
+    whose = f" of {bracketed(given.type)}" if live.manifest.node_types else ""
     if not len(given.sources):
         return replace(given, features={}), relation
     _compare(relation, given, whose)
@@ -53,7 +53,7 @@ def matched_edges(
 
 
 def _compare_with_newest(live: Snapshot, edges: EdgeSet, whose: str, remarks: Remarks) -> None:
-    """Notices a day that is applied again with other rows beside it, and times in another unit."""
+    """Warns if the same edges seem to be added again with other changes, or their times have another unit."""
     relation = live.relations[edges.type]
     if "edges" not in relation.indexes or not (count := min(len(edges.sources), relation.count, _COMPARED)):
         return
@@ -75,9 +75,9 @@ def _compare_with_newest(live: Snapshot, edges: EdgeSet, whose: str, remarks: Re
 
 
 def _relation(live: Receipt, given: EdgeSet) -> Relation:
-    relations, shown = types_in(live)[1], f"[{', '.join(given.type)}]"
+    relations, shown = types_in(live)[1], bracketed(given.type)
     if (relation := relations.get(given.type)) is None:
-        known = first_few([f"[{', '.join(key)}]" for key in live.relations], 20) or "none"
+        known = first_few([*map(bracketed, live.relations)], 20) or "none"
         raise InputError(f"the live graph has no relation {shown}; it has {known}. Load it again to add one")
     if relation.reverse_of:
         raise InputError(f"{shown} is the reverse of {relation.reverse_of!r}: add the edges to that relation")
@@ -96,13 +96,9 @@ def _compare(relation: Relation, given: EdgeSet, whose: str) -> None:
     live += [f"the feature {quoted(name)}" for name in relation.features]
     own += [f"the feature {quoted(name)}" for name in given.features]
     if lacking := [trait for trait in live if trait not in own]:
-        how = (
-            "in a schema document"
-            if lacking[0].startswith("a ")
-            else "in `edge_features` or a schema document"
-        )
+        how = "a schema document" if lacking[0].startswith("a ") else "`edge_features` or a schema document"
         raise InputError(
-            f"the live edges{whose} have {first_few(lacking)}, which the new ones need too, {how}"
+            f"the live edges{whose} have {first_few(lacking)}, which the new ones need too, in {how}"
         )
     if extra := [trait for trait in own if trait not in live]:
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from headrace.graphs.buffers import binary, binary_of, to_arrow, to_int64
+from headrace.graphs.buffers import binary_of, binary_rows, to_arrow, to_int64
 from headrace.graphs.model import Array, EdgeSet, FeatureRows, Index, offsets_of, ranges_of
 from headrace.graphs.reader.batches import positions_in
 from headrace.graphs.reader.edge_lists import records_of
@@ -31,9 +31,9 @@ _NODES_AT_ONCE = 2**15
 
 def row_edits(live: Snapshot, kind: NodeFields, name: str, nodes: Array, rows: FeatureRows) -> Iterator[Edit]:
     """A row that is the same as the live one is not sent."""
-    prefix, width = kind.feature(name), rows[:1].nbytes
-    for places in steps(len(nodes), width):
-        ids, values = nodes[places], _each(np.ascontiguousarray(rows.take(places, axis=0)), width)
+    prefix = kind.feature(name)
+    for places in steps(len(nodes), rows[:1].nbytes):
+        ids, values = nodes[places], binary_rows(rows.take(places, axis=0))
         is_live = ids < (kind.count if name in kind.features else 0)
         if len(added := np.flatnonzero(~is_live)):
             yield Edit(prefix, ids[added], None, values.take(to_arrow(added)))
@@ -129,7 +129,3 @@ def _differing(edit: Edit) -> Iterator[Edit]:
 
 def _values(chunk: Chunk) -> pa.Array:
     return chunk.values(np.arange(len(chunk.ids)))
-
-
-def _each(rows: Array, width: int) -> pa.Array:
-    return binary(rows, np.arange(len(rows) + 1) * width)

@@ -14,7 +14,7 @@ from headrace.graphs.model import (
     Labels,
     apparent_unit,
 )
-from headrace.graphs.remarks import Remarks, quoted
+from headrace.graphs.remarks import Remarks, capitalised, quoted
 from headrace.phrases import first_few
 
 _RELOAD = "load the graph again to change that"
@@ -76,7 +76,7 @@ def _in_unit(values: Array, given: str, live: str, what: str) -> Array:
     """Timestamps are stored as counts, so a file in another unit would be wrong by a factor."""
     if not live:
         raise InputError(
-            f"{what} has timestamps here, and plain numbers in the live graph: give it as the load had it"
+            f"{what} has timestamps here, and plain numbers in the live graph: give it as numbers"
         )
     if not given:
         if wrong := [own for own in (values.min(), values.max()) if apparent_unit(own) != live]:
@@ -104,7 +104,7 @@ def _cast(values: Array, dtype: np.dtype, what: str, remarks: Remarks) -> Array:
     if dtype.kind in "fc":
         changed &= values == values
         if changed.any():
-            remarks.note(f"{what[0].upper()}{what[1:]} is rounded to {dtype}, as it is in the live graph.")
+            remarks.note(f"{capitalised(what)} is rounded to {dtype}, as it is in the live graph.")
         changed &= np.abs(values.astype(np.complex128)) > 2.0 ** (np.finfo(dtype).nmant + 1)
     if changed.any():
         raise InputError(

@@ -26,7 +26,7 @@ from headrace.graphs.model import (
 from headrace.graphs.reader.snapshot import Snapshot
 from headrace.graphs.redis.layout.fields import NodeFields
 from headrace.graphs.redis.layout.receipt import NodeType
-from headrace.graphs.remarks import Remarks, quoted
+from headrace.graphs.remarks import Remarks, capitalised, quoted
 from headrace.graphs.update.features import conformed
 from headrace.phrases import counted, first_few
 
@@ -41,7 +41,7 @@ class MatchedNodes:
     """What an update does to one node type, in the live graph's numbers.
 
     Attributes:
-        numbers: The number of each node that the update names; None where those are its own.
+        numbers: The number of each node that the update names; None if ids are not remapped.
         added_ids: The original ids of the new nodes, if the graph has any.
         rows: For each feature, the nodes and their rows.
     """
@@ -55,7 +55,7 @@ class MatchedNodes:
 def matched_nodes(
     live: Snapshot, given: NodeRows, ends: list[Array], num_nodes: int | None, remarks: Remarks
 ) -> MatchedNodes:
-    """`ends` are those of the update's edges that have this type."""
+    """`ends` holds the sources and targets of the update's edges that are of this node type."""
     kind = live.node_type(given.name)
     if given.ids is None:
         numbers, added_ids, owners = None, None, given.owners.astype(np.int64)
@@ -84,12 +84,11 @@ def matched_nodes(
         own, first = owners[: len(values)], 0 if is_new else kind.count
         rows[name] = own, values
         if lacking := count - first - int(np.count_nonzero(own >= first)):
-            blank = np.setdiff1d(np.arange(first, count), own) if given.missing == "zeros" else None
-            if blank is None:
-                example = _first_without(own, first)
-                named = _id_of(live, kind, example, added_ids)
+            if given.missing != "zeros":
+                named = _id_of(live, kind, _first_without(own, first), added_ids)
                 raise InputError(_no_row(what, is_new, lacking, named, bool(given.missing)))
-            _tell_of_zeros(f"{what[0].upper()}{what[1:]}", types[name], lacking, remarks)
+            _tell_of_zeros(capitalised(what), types[name], lacking, remarks)
+            blank = np.setdiff1d(np.arange(first, count), own)
             places = np.concatenate([np.arange(len(own)), np.full(lacking, NO_CATEGORY)])
             labelled = {name: Labels(categories=types[name].categories)}
             rows[name] = np.concatenate([own, blank]), features_at({name: values}, labelled, places)[name]
@@ -130,26 +129,25 @@ def _count_by_number(kind: NodeFields, given: NodeRows, ends: list[Array], num_n
         if 10 * np.count_nonzero(named >= kind.count) < count - kind.count:
             raise InputError(
                 f"the id {count - 1:,} would add {count - kind.count:,} nodes to the graph's {kind.count:,}, "
-                "and few of them are used. If that is right, `num_nodes` says so"
+                "and few of them are used. If that is intended, pass `num_nodes`"
             )
     return count
 
 
 def _doubt_new_feature(name: str, given: NodeRows, kind: NodeFields, remarks: Remarks) -> None:
-    """A table's only column takes its own name, and would be stored beside the feature that was meant."""
+    """A table's feature is named for its only column, or else `x`, so it may miss the one that was meant."""
     for whole, feature in kind.features.items():
         if name in feature.columns and not given.missing:
             is_plain = len(feature.columns) > 1 and not any("=" in column for column in feature.columns)
-            advice = first_few(feature.columns, show=quoted)
+            advice = "`edges` a schema document, as in the load"
+            if is_plain and whole == DEFAULT_NAME:
+                advice = first_few(feature.columns, show=quoted)
             raise InputError(
-                f"{name!r} is a column of the node feature {whole!r}, and an update takes whole rows: give "
-                + (
-                    advice
-                    if is_plain and whole == DEFAULT_NAME
-                    else "`edges` a schema document, as the load had"
-                )
+                f"{name!r} is a column of the node feature {whole!r}, and an update takes whole rows: "
+                f"give {advice}"
             )
-        if name.casefold() == whole.casefold():
+        takes_it_in = whole in given.labels.get(name, Labels()).columns and whole not in given.features
+        if takes_it_in or name.casefold() == whole.casefold():
             remarks.warn(f"The node feature {name!r} is added beside {whole!r}, which stays as it is.")
 
 

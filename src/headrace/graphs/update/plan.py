@@ -38,7 +38,7 @@ _FIELD_BYTES = 64
 
 
 def change_digest(change: TypedGraph, num_nodes: int | None) -> str:
-    """It covers the input as it was read, so it is the same before and after the update is applied."""
+    """Digests the input as it was read, so the result is the same before and after it is applied."""
     nodes = [
         (own.name, own.count, own.missing, own.by_id, 0 if own.ids is None else id_sum("", 0, own.ids))
         for own in _node_rows(change)
@@ -55,11 +55,11 @@ def change_digest(change: TypedGraph, num_nodes: int | None) -> str:
 
 
 class Plan:
-    """Making it checks the whole change. `edits` then reads what that touches.
+    """The constructor checks the whole change. `edits` then reads the live fields that it touches.
 
     Attributes:
         receipt: The graph after the update, without its buckets' figures. It is final once `edits` has ended.
-        changed_rows: How many feature rows of live nodes get another value, likewise.
+        changed_rows: How many feature rows of live nodes get another value. It is final at the same time.
         ids: The number of each node that the change names by an original id.
     """
 
@@ -181,5 +181,5 @@ def _compare(live: Snapshot, change: TypedGraph) -> None:
         stored = f"in the unit {before.time_unit!r}" if before.time_unit else "numbers without a unit"
         raise InputError(
             f"the live graph's times are {stored}, and the update's count {change.time_unit!r} since 1970: "
-            "give them as the load had them"
+            "give them in the same form as in the load"
         )

@@ -9,7 +9,7 @@ from headrace.errors import ChangedError, InputError, StoreError
 from headrace.graphs.id_map import IdMap, write_id_map
 from headrace.graphs.inputs.changes import Live, read_change
 from headrace.graphs.inputs.memory import memory_errors
-from headrace.graphs.inputs.read_graph import Input, words_of
+from headrace.graphs.inputs.read_graph import Input, items_of
 from headrace.graphs.inputs.tables.edge_columns import EdgeOptions
 from headrace.graphs.inputs.tables.feature_columns import FeatureOptions
 from headrace.graphs.model import TypedGraph
@@ -37,9 +37,9 @@ class UpdateResult:
     Attributes:
         receipt: The graph after the update.
         changed_rows: How many feature rows of nodes that were already there got another value.
-        skipped: Whether this update was the last one applied, or changes nothing, so that nothing was sent.
+        skipped: Whether nothing was sent, because this update repeats the last one or changes nothing.
         notes: How the input was read.
-        warnings: What may not be as you meant it.
+        warnings: Anything that you may not have intended.
     """
 
     receipt: Receipt
@@ -87,9 +87,9 @@ def update_graph(
         os.fspath(node_features or ""),
         os.fspath(edge_features or ""),
         num_nodes=num_nodes,
-        options=EdgeOptions(words_of(columns), header, delimiter),
+        options=EdgeOptions(items_of(columns), header, delimiter),
         feature_options=FeatureOptions("node", id_column, embedding),
-        node_types=words_of(node_types),
+        node_types=items_of(node_types),
     )
     keys, remarks = Keys(namespace), Remarks()
     with memory_errors(), Client(Endpoint(redis_url, password)) as client:
@@ -177,7 +177,9 @@ def _read(given: Input, before: Receipt, remarks: Remarks) -> TypedGraph:
     except InputError as error:
         if "`remap_ids`" not in str(error):
             raise
-        raise InputError(f"{error}. `remap_ids` is an option of the load, which did not have it") from None
+        raise InputError(
+            f"{error}. The graph was loaded without `remap_ids`, which an update cannot change"
+        ) from None
 
 
 def _write(ids: IdMap, location: Location | None) -> None:

@@ -221,7 +221,7 @@ class DelimitedText:
                 raise InputError(
                     f"{self._file.name}, line {number}: {quoted(line)} has "
                     f"{counted(len(cells), 'column')}, but line {self._first} has {self._width}. "
-                    "Mend the row, or start it with # if it is not data"
+                    "Correct the row, or start it with # if it is not data"
                 )
             for column, position in zip(columns, positions, strict=True):
                 column.append(cells[position].encode(errors="surrogateescape"))

@@ -47,7 +47,10 @@ def read_edges(file: File, options: EdgeOptions) -> Edges:
         if has_values:
             weights.append(numbers(batch.columns[2], batch.where, "the value", decimal_comma=False))
         ends = np.stack(
-            [integer_ids(column, batch.where, "the index", advice="mend it") for column in batch.columns[:2]]
+            [
+                integer_ids(column, batch.where, "the index", advice="correct it")
+                for column in batch.columns[:2]
+            ]
         )
         if len(outside := np.flatnonzero(((ends < 1) | (ends > size)).any(axis=0))):
             raise InputError(f"{batch.where(int(outside[0]))}: Matrix Market indices run from 1 to {size:,}")

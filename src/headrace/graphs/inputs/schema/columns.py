@@ -59,7 +59,9 @@ def columns_of(table: Table, spec: TableSpec, required: Sequence[str], mistakes:
     usual = _usual_roles(table)
     for role in required:
         if role not in roles and role not in usual:
-            mistakes.add(spec.file.line, f"`{role}` is missing; {table.name} has {_listed(table)}")
+            mistakes.add(
+                spec.file.line, f"the setting `{role}` is missing; {table.name} has {_listed(table)}"
+            )
         roles.setdefault(role, usual.get(role, 0))
     single = {word: found[0] for word in _words(spec) if len(found := _exactly(table, word.text)) == 1}
     taken = {*single.values(), *roles.values()}
@@ -93,7 +95,9 @@ def _exactly(table: Table, text: str) -> list[int]:
 
 def _usual_roles(table: Table) -> dict[str, int]:
     ends = named_ends(table.names) or ((0, 1) if table.width == 2 and not table.names else ())
-    return dict(zip(("src", "dst"), ends, strict=False)) | dict(zip(["id"], named_id(table), strict=False))
+    return dict(zip(("src", "dst"), ends, strict=False)) | dict(
+        zip(["id"], named_id(table.names), strict=False)
+    )
 
 
 def _no_column(table: Table, text: str) -> str:

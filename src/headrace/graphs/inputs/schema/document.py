@@ -9,6 +9,7 @@ import yaml
 from headrace.errors import InputError
 from headrace.formats.text import decode
 from headrace.graphs.model import BATCH_ATTRIBUTES, NANOSECONDS, EdgeType, is_type_name
+from headrace.graphs.remarks import bracketed
 from headrace.phrases import counted, suggestion
 
 _MAX_DEPTH = 20
@@ -110,7 +111,9 @@ def parse_schema(data: bytes, mistakes: Mistakes) -> Schema:
         for event in yaml.parse(text, yaml.SafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > _MAX_DEPTH:
-                raise InputError(f"{mistakes.name} is nested more than {_MAX_DEPTH} deep, which no schema is")
+                raise InputError(
+                    f"{mistakes.name} is nested more than {_MAX_DEPTH} deep, the most for a schema"
+                )
         root = yaml.compose(text, yaml.SafeLoader)
     except UnicodeError:
         raise InputError(f"{mistakes.name} is not UTF-8: save it as UTF-8") from None
@@ -172,7 +175,7 @@ class _Parser:
             self._wrong(entry, "`undirected` is for a relation within one type, in place of `reverse`")
         for key in [(source, name, target)] + ([(target, reverse, source)] if reverse else []):
             if key in self._relations:
-                self._wrong(given, f"the relation [{', '.join(key)}] is there a second time")
+                self._wrong(given, f"the relation {bracketed(key)} is there a second time")
             self._relations.add(key)
         return EdgeSpec((source, name, target), table, reverse, bool(undirected)) if table else None
 
@@ -188,7 +191,9 @@ class _Parser:
         features: dict[str, Word | list[Word]] = {}
         for name, given in self._entries(fields.get("features"), "`features`"):
             if name.text in reserved or name.text.startswith("_"):
-                self._mistakes.add(name.line, f"a feature cannot be named {name.text!r}, which batches use")
+                self._mistakes.add(
+                    name.line, f"a feature cannot be named {name.text!r}, which PyG's batches use"
+                )
             if columns := self._words(given, f"the feature {name.text!r}"):
                 features[name.text] = columns if isinstance(given, yaml.SequenceNode) else columns[0]
         where = [

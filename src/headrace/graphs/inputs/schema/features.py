@@ -39,7 +39,7 @@ from headrace.graphs.model import (
     Labels,
     is_wide,
 )
-from headrace.graphs.remarks import Remarks
+from headrace.graphs.remarks import Remarks, capitalised
 
 MAX_ONE_HOT = 1024
 
@@ -207,12 +207,11 @@ def _matrix(
             wide.append(label)
     if wide:
         remarks.warn(
-            f"{what[0].upper()}{what[1:]} is float64, since float32 would change {wide[0]}. "
+            f"{capitalised(what)} is float64, since float32 would change {wide[0]}. "
             "To keep it float32, make that column a feature of its own."
         )
-    return side_by_side(blocks, np.dtype(np.float64 if wide or keeps_digits else np.float32)), Labels(
-        tuple(names)
-    )
+    dtype = np.dtype(np.float64 if wide or keeps_digits else np.float32)
+    return side_by_side(blocks, dtype), Labels(tuple(names))
 
 
 def _one_hot(count: int, codes: Array) -> Array:

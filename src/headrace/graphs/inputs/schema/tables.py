@@ -26,7 +26,7 @@ from headrace.graphs.inputs.schema.selection import Selection
 from headrace.graphs.inputs.schema.times import times_of
 from headrace.graphs.inputs.tables.cell_kinds import CellKind, has_stray_numbers, kind_of
 from headrace.graphs.inputs.tables.edge_columns import EdgeOptions
-from headrace.graphs.inputs.tables.feature_columns import values_of
+from headrace.graphs.inputs.tables.feature_columns import named_id, values_of
 from headrace.graphs.inputs.tables.feature_doubts import labels_among
 from headrace.graphs.inputs.tables.spool import Spool
 from headrace.graphs.inputs.tables.values import batch_ids, has_decimal_commas, looks_numeric, require
@@ -41,9 +41,13 @@ _ID_ROLES = {"id": "the node id", "src": "the source", "dst": "the target"}
 
 @dataclass(frozen=True)
 class _Options(EdgeOptions):
-    """A header is a row that has one of the names in `columns`."""
+    """A header is a row that has one of the names in `columns`, or with `seeks_id` a usual name for an id."""
+
+    seeks_id: bool = False
 
     def is_header(self, cells: Sequence[str]) -> bool:
+        if self.seeks_id and named_id(cells):
+            return True
         return any(name in cells for name in self.columns) or EdgeOptions(remap_ids=True).is_header(cells)
 
 
@@ -62,15 +66,19 @@ class Rows:
 
 
 class Entry:
-    """One entry's table. Making it checks the file and its header; `read` then reads the rows.
+    """One entry's table. The constructor checks the file and its header, and `read` reads the rows.
 
     Attributes:
         table: The first shard's columns. It has none where there are no rows and no header.
     """
 
-    def __init__(self, spec: TableSpec, files: Sequence[Shard], budget: Budget, remarks: Remarks) -> None:
+    def __init__(
+        self, spec: TableSpec, files: Sequence[Shard], seeks_id: bool, budget: Budget, remarks: Remarks
+    ) -> None:
         self.spec, self._files, self._budget, self._remarks = spec, files, budget, remarks
-        self._options = _Options(tuple(names_in(spec)), spec.header, spec.delimiter, remap_ids=True)
+        self._options = _Options(
+            tuple(names_in(spec)), spec.header, spec.delimiter, remap_ids=True, seeks_id=seeks_id
+        )
         self.columns = Columns({}, {}, (), ())
         named = None
         for shard in files:
@@ -156,16 +164,11 @@ class Entry:
         return ids
 
     def _batches(self, positions: Sequence[int]) -> Iterator[Batch]:
-        first = self.table
         for shard in self._files:
             with self._table(shard) as table:
                 if not table.width or table.sample == []:
                     continue
-                if table.width != first.width or table.names not in (None, first.names):
-                    raise InputError(
-                        f"{table.name} has other columns than {first.name}, "
-                        "so they are not shards of one table"
-                    )
+                table.require_columns_of(self.table)
                 with one_ahead(table.batches(positions)) as batches:
                     yield from batches
 
@@ -208,7 +211,7 @@ def open_entry(
     """Returns None where the file cannot be read, which is then among the mistakes."""
     try:
         files = stack.enter_context(shards(_beside(document, spec.file.text), remarks))
-        entry = Entry(spec, files, budget, remarks)
+        entry = Entry(spec, files, "id" in required and "id" not in spec.roles, budget, remarks)
     except InputError as error:
         mistakes.add(spec.file.line, str(error))
         return None

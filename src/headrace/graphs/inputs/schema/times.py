@@ -1,4 +1,4 @@
-"""Reads edges' times, and brings those of all relations to one scale with none changed."""
+"""Reads edges' times, and brings those of all relations to one scale without changing any."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -46,6 +46,9 @@ def _from_text(column: pa.Array, batch: Batch, what: str, first: int = 0) -> Arr
         _from_text(column[:half], batch, what, first),
         _from_text(column[half:], batch, what, first + half),
     )
+    if halves[0].dtype != halves[1].dtype:
+        # NumPy would let a date that nanoseconds cannot count wrap round.
+        return np.concatenate([in_unit(half, "ns") for half in halves]).view("datetime64[ns]")
     return np.concatenate(halves)
 
 
@@ -70,8 +73,8 @@ def on_one_scale(
         unit = next(own for own in NANOSECONDS if all(_are_whole(part, own) for part in dates))
         if unit != "s":
             remarks.warn(
-                f"Times count {unit} since 1970, as some have fractions of a second. `time_unit: {unit}` "
-                "says so."
+                f"Times count {unit} since 1970, as some have fractions of a second. If that is intended, "
+                f"add `time_unit: {unit}` to the schema."
             )
         remarks.note(f"Times are stored in the unit {unit!r}, since 1970 UTC.")
     counted = {name: [in_unit(part, unit) for part in own] for name, own in times.items()}
@@ -97,7 +100,9 @@ def in_unit(times: Array, unit: str) -> Array:
         return times.astype(np.int64 if whole else np.float64, copy=False)
     floor = times.astype(f"datetime64[{unit}]")
     if unit == "ns" and (np.abs(times.astype("datetime64[s]").astype(np.int64)) > 9 * 10**9).any():
-        raise InputError("nanoseconds reach only from 1685 to 2255: choose another `time_unit`")
+        raise InputError(
+            "nanoseconds reach only from 1685 to 2255: round the times, or choose another `time_unit`"
+        )
     if (floor == times).all():
         return floor.astype(np.int64)
     if not _are_whole(times, "us"):

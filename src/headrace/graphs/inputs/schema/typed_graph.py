@@ -38,7 +38,7 @@ from headrace.graphs.model import (
     TypedGraph,
     both_ways,
 )
-from headrace.graphs.remarks import Remarks, quoted
+from headrace.graphs.remarks import Remarks, bracketed, quoted
 from headrace.phrases import counted, first_few
 
 # The end of an edge whose node has no row, under `missing: drop`.
@@ -137,7 +137,7 @@ def _read(entry: Entry, live: Mapping[str, FeatureType], budget: Budget, remarks
 
 def _times(of_edges: Mapping[EdgeType, _Read], unit: str, remarks: Remarks) -> tuple[dict[str, Array], str]:
     timed = {
-        _shown(key): read.rows.parts["time"] for key, read in of_edges.items() if "time" in read.rows.parts
+        bracketed(key): read.rows.parts["time"] for key, read in of_edges.items() if "time" in read.rows.parts
     }
     times, unit = on_one_scale(timed, unit, remarks)
     return times, unit if timed else ""
@@ -209,7 +209,7 @@ def _edges(spec: EdgeSpec, read: _Read, ends: _Ends, times: Mapping[str, Array],
     parts.clear()
     edges = EdgeSet(spec.type, sources, targets, read.features, labels=read.labels, reverse=spec.reverse)
     edges = replace(edges, end_columns=read.end_columns)
-    extras = [times.get(_shown(spec.type)), weights]
+    extras = [times.get(bracketed(spec.type)), weights]
     if not (kept := (sources != _DROPPED) & (targets != _DROPPED)).all():
         rows = np.flatnonzero(kept).astype(np.uint32)
         remarks.note(f"{read.name}: {counted(len(kept) - len(rows), 'edge')} left out by `missing: drop`.")
@@ -222,7 +222,3 @@ def _doubled(edges: EdgeSet) -> EdgeSet:
     sources, targets = both_ways(edges.sources, edges.targets)
     times, weights = (None if values is None else values.repeat(2) for values in (edges.times, edges.weights))
     return replace(edges, sources=sources, targets=targets, times=times, weights=weights)
-
-
-def _shown(key: EdgeType) -> str:
-    return f"[{', '.join(key)}]"

@@ -14,7 +14,7 @@ _ROLES = ("src", "dst", "id")
 _ALIASES = {"source": "src", "target": "dst"}
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
-# Names as `_bare` leaves it, so that `FromNodeId` and `source_id` are found too.
+# Names as `_bare` leaves them, so that `FromNodeId` and `source_id` are found too.
 _SOURCES = {"src", "source", "from", "head", "start", "origin", "row", "u", "1", "a"}
 _TARGETS = {"dst", "target", "tgt", "dest", "destination", "to", "tail", "end", "col", "v", "2", "b"}
 _PARTIES = {"sender", "payer"}, {"receiver", "recipient", "payee"}
@@ -118,12 +118,11 @@ def _by_default(table: Table) -> list[int]:
         return [0, 1]
     # pandas and R save row numbers first, in a column with no name.
     first = int(table.width > 2 and table.names[0] in ("", "Unnamed: 0"))
-    misplaced = set(_among(table.names, _SOURCES)) - {first} or set(_among(table.names, _TARGETS)) - {
-        first + 1
-    }
+    sources, targets = (set(_among(table.names, known)) for known in (_SOURCES, _TARGETS))
+    misplaced = sources - {first} or targets - {first + 1}
     if misplaced or (table.width > 2 and not first and _bare(table.names[0]) in _ROW_NUMBERS):
         raise InputError(
-            f"{table.name} has the columns {_shown(table)}: say which are the ends, as in "
+            f"{table.name} has the columns {_shown(table)}: say which are the source and the target, as in "
             "`columns` src=NAME,dst=NAME"
         )
     return [first, first + 1]
@@ -142,7 +141,7 @@ def _as_loaded(table: Table, options: EdgeOptions) -> list[int]:
         advice = "src=NAME,dst=NAME" if table.names else "src,dst or dst,src"
         raise InputError(
             f"the graph's edges were loaded from {loaded}, and {table.name} has {_shown(table)}: "
-            f"say which are the ends, as in `columns` {advice}"
+            f"say which are the source and the target, as in `columns` {advice}"
         )
     return positions
 

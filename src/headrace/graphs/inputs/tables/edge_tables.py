@@ -163,7 +163,7 @@ class EdgeTables:
                 self._remarks.warn(
                     f"{table.name}: the first row is taken as an edge, but looks like a matrix's sizes. "
                     "If it is, start the file with `%%MatrixMarket matrix coordinate real general`; "
-                    "`header` false says that it is an edge."
+                    "if it is an edge, set `header` to false."
                 )
 
     def _rows_by_id(self, ids: Array) -> Array:

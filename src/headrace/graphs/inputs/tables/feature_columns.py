@@ -13,6 +13,7 @@ from headrace.graphs.inputs.contents import Table, Where
 from headrace.graphs.inputs.tables.cell_kinds import CellKind, is_list, kind_of
 from headrace.graphs.inputs.tables.edge_columns import EdgeOptions, choose, named_ends
 from headrace.graphs.inputs.tables.values import has_decimal_commas, is_text, numbers, refuse_missing
+from headrace.graphs.inputs.tables.vectors import one_length
 from headrace.graphs.model import Array, FeatureKind, FeatureType, is_wide
 from headrace.phrases import first_few
 
@@ -118,9 +119,9 @@ def is_edge_id(name: str) -> bool:
     return _plain(name) in ("id", "eid", "edge_id")
 
 
-def named_id(table: Table) -> list[int]:
+def named_id(names: Sequence[str] | None) -> list[int]:
     """Returns the column that has a usual name for a node id, if there is one."""
-    plain = [_plain(name) for name in table.names or ()]
+    plain = [_plain(name) for name in names or ()]
     return [plain.index(name) for name in _ID_COLUMNS if name in plain][:1]
 
 
@@ -140,11 +141,7 @@ def values_of(
     column = column.storage if isinstance(column, pa.ExtensionArray) else column
     while is_list(column.type):
         refuse_missing(column, rows_where, what)
-        lengths = pc.list_value_length(column).to_numpy()
-        if len(uneven := np.flatnonzero(lengths != lengths[:1])):
-            found = f"{lengths[uneven[0]]:,} values, not {lengths[0]:,}"
-            raise InputError(f"{rows_where(int(uneven[0]))}: {what} has {found} as before")
-        shape.append(int(lengths[0]) if len(lengths) else 0)
+        shape.append(one_length(pc.list_value_length(column).to_numpy(), rows_where, what))
         column, rows_where = column.flatten(), _per(where, int(np.prod(shape[1:])))
     refuse_missing(column, rows_where, what)
     if is_text(column.type):
@@ -177,7 +174,7 @@ def _id_position(table: Table, options: FeatureOptions) -> list[int]:
     if id_column:
         columns = first_few([table.label(position) for position in range(table.width)])
         raise InputError(f"{table.name} has no column {id_column!r} for `id_column`; it has {columns}")
-    if found := named_id(table):
+    if found := named_id(names):
         return found
     if len(names) > 1 and names[0] in _ROW_NUMBERS and _is_named_like_an_id(names[1]):
         return [1]

@@ -66,10 +66,7 @@ class FeatureTables:
             if not self._first[1].keys and not self._options.id_column and not self._options.edge_list:
                 self._watched = {position: [] for position in self._first[1].unused}
         first, plan = self._first
-        if table.width != first.width or table.names not in (None, first.names):
-            raise InputError(
-                f"{table.name} has other columns than {first.name}, so they are not shards of one table"
-            )
+        table.require_columns_of(first)
         if not (plan.scalars or plan.lists or plan.extras):
             raise InputError(f"{table.name} has no column of numbers besides any ids")
         index = table.index_range
@@ -189,7 +186,7 @@ class FeatureTables:
         if dropped:
             warn(
                 f"{self._name}: {first_few(dropped)} is not stored, since it is not all plain numbers. "
-                "A schema document can make features of dates, truth values and text."
+                "A schema document can make features of dates, booleans and text."
             )
         if plan.keys or self._options.id_column or self._options.edge_list:
             return
@@ -275,7 +272,7 @@ class FeatureTables:
         are_some = is_update and len(distinct) == len(values) and 0 <= distinct[0] <= distinct[-1] < MAX_NODES
         if are_some or np.array_equal(distinct, np.arange(len(values))):
             doubt = self._remarks.warn if table.names else self._remarks.note
-            doubt(f"{self._name}: {table.label(0)} is taken as the node id; `id_column` none says it is not.")
+            doubt(f"{self._name}: {table.label(0)} is taken as the node id. If not, set `id_column` to none.")
             return [values.astype(np.uint32)]
         if len(distinct) > max(2, len(values) / 2):
             raise InputError(

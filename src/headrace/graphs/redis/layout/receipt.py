@@ -106,7 +106,7 @@ class Relation:
     """How many edges one relation has, and what they carry.
 
     Attributes:
-        reverse_of: The name of the relation whose edges these are, turned round. They share its edge ids.
+        reverse_of: The name of the relation that this one is the reverse of. The two share their edge ids.
     """
 
     count: int
@@ -133,7 +133,7 @@ class Receipt:
         time_unit: What times count since 1970, where that is known: `s`, `ms`, `us` or `ns`.
         hub_degree: A node with more edges than this has them in pages. 0 if no node has pages.
         id_slots: The size of the table that finds a node by its original id. 0 if ids are not stored.
-        id_digest: A digest of the original ids in their order. While it stays, numbers keep their meaning.
+        id_digest: A digest of the original ids in their order. While it is unchanged, so are node numbers.
         bucket_sums: A checksum of each bucket that updates keep current. Empty if release 0.1.0 loaded it.
         grown_from: The numbers of nodes and edges before an update first added nodes to PGL's layout.
         last_update: A digest of the last update's input. Empty after a load.
@@ -167,7 +167,7 @@ class Receipt:
 
     @property
     def format_version(self) -> int:
-        """1 for a graph that PGL's reader and release 0.1.0 read rightly, and else 2."""
+        """1 if PGL's reader and release 0.1.0 can read the graph, and otherwise 2."""
         return 2 if has_typed_layout(self) or self.grown_from else 1
 
     def to_json(self) -> str:
@@ -236,7 +236,7 @@ def id_slots_for(count: int) -> int:
 
 
 def hub_degree_of(receipt: Receipt) -> int:
-    """Returns the degree above which a list has pages, also where none has yet."""
+    """Returns the degree above which a list is cut into pages, even if no list is that long yet."""
     return receipt.hub_degree or HUB_DEGREE
 
 
@@ -285,7 +285,7 @@ def _is_consistent(receipt: Receipt) -> bool:
 def describe(
     graph: TypedGraph, namespace: str, indexes: tuple[Index, ...], num_buckets: int, highest_degree: int
 ) -> Receipt:
-    """Returns the receipt before anything is counted. Its generation covers all that will be stored."""
+    """Returns the receipt without the buckets' figures. Its generation covers all that will be stored."""
     types = {
         nodes.name: NodeType(nodes.count, types_of(nodes.features, nodes.labels)) for nodes in graph.nodes
     }
@@ -306,7 +306,7 @@ def describe(
         id_digest=hex_sum(sum(id_sum(name, 0, ids) for name, ids in named.items())) if named else "",
         end_columns={edges.type: edges.end_columns for edges in graph.edges if edges.end_columns},
     )
-    # Without what it remembers of a plain table's columns, its generation is the one that 0.1.0 gave.
+    # Column names and units are left out, so that a plain graph has the generation that 0.1.0 gave it.
     stored = json.loads(receipt.to_json())
     described = {key: value for key, value in stored.items() if not key.endswith(("_columns", "_units"))}
     return replace(receipt, generation=digest_of(graph, json.dumps(described)), namespace=namespace)

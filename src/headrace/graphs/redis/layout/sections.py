@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from headrace.graphs.buffers import binary, to_arrow
+from headrace.graphs.buffers import binary, binary_rows, to_arrow
 from headrace.graphs.model import (
     Array,
     EdgeSet,
@@ -214,17 +214,16 @@ def _records(edges: EdgeSet, fields: EdgeFields, ids: Array, order: Array) -> pa
     for name, column in columns.items():
         if column is not None:
             records[name] = column[int(ids[0]) : int(ids[-1]) + 1]
-    return _cut(records.take(order), np.ones(len(ids), np.int64))
+    return binary_rows(records.take(order))
 
 
 def _rows(
     prefix: bytes, feature: FeatureRows, count: int, rows_of: Callable[[Array], Array]
 ) -> Iterator[Chunk]:
     def values(ids: Array, order: Array) -> pa.Array:
-        return binary(feature.take(rows_of(ids[order]), axis=0), np.arange(len(ids) + 1) * width)
+        return binary_rows(feature.take(rows_of(ids[order]), axis=0))
 
-    width = feature[:1].nbytes
-    for ids in steps(count, width):
+    for ids in steps(count, feature[:1].nbytes):
         yield Chunk(prefix, ids, partial(values, ids))
 
 
