@@ -167,6 +167,21 @@ def test_classification_metrics_match_kfps():
     assert sliced.metadata == {
         "evaluationSlices": [{"slice": "all", "sliceClassificationMetrics": theirs.metadata}]
     }
+    sliced.set_confusion_matrix_categories("some", ["a", "b"])
+    sliced.log_confusion_matrix_row("some", "a", [1, 2])
+    sliced.log_confusion_matrix_cell("some", "b", "a", 9)
+    sliced.log_confusion_matrix_cell("some", "b", "b", 4)
+    by_cell = sliced.metadata["evaluationSlices"][1]["sliceClassificationMetrics"]
+    assert by_cell == {"confusionMatrix": theirs.metadata["confusionMatrix"]}
+
+
+@pytest.mark.parametrize("path", ["/gcs/b/k", "/s3/b/k", "/minio/b/k", "/data/k"])
+def test_a_model_s_path_and_framework_are_set_as_kfp_sets_them(path):
+    ours, theirs = headrace.Model(), dsl.Model()
+    for model in (ours, theirs):
+        model.path, model.framework = path, "onnx"
+    for name in ("uri", "path", "framework", "metadata"):
+        assert getattr(ours, name) == getattr(theirs, name)
 
 
 @pytest.mark.parametrize(

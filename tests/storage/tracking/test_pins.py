@@ -193,6 +193,13 @@ def test_a_pinned_folder_may_not_gain_a_file(store):
         storage.hold_pin(location)
 
 
+def test_a_pinned_file_may_not_vanish(result):
+    location = storage.with_pin(str(result))
+    result.unlink()
+    with pytest.raises(ChangedError, match="changed after it was verified"):
+        storage.hold_pin(location)
+
+
 def test_listed_files_that_another_process_read_are_looked_at_again(result):
     with pytest.raises(ChangedError), storage.pinned():  # noqa: PT012
         storage.pin_listed(list(storage.list_folder(str(result.parent))))
