@@ -38,6 +38,21 @@ class TestKeepIds:
         assert "lacks 1 live node, such as 'bo'" in warning
         assert read(redis_server.url) == (["bo", "cy", "al", "ab"], [0, 3, 9, 5], [[1, 3]])
 
+    def test_integer_ids_keep_their_numbers_when_text_ids_join_them(self, redis_server, load):
+        load("1,0\n", "id,v\n0,1\n1,2\n", remap_ids=False)
+        load("1,-a\n", "id,v\n-a,9\n0,1\n1,2\n", keep_ids=True)
+        assert read(redis_server.url) == (["0", "1", "-a"], [1, 2, 9], [[1, 2]])
+
+    def test_a_node_type_can_be_added(self, redis_server, write):
+        relation = "{type: [user, likes, %s], file: e.csv}"
+        for rows, targets in (("bo,x", ["film"]), ("al,y\nbo,x", ["tag", "film"])):
+            write(f"src,dst\n{rows}\n", "e.csv")
+            schema = write(f"edges: [{', '.join(relation % kind for kind in targets)}]", "graph.yaml")
+            assert not load_graph(schema, redis_server.url, keep_ids=True, num_buckets=2).warnings
+        with RedisGraph(redis_server.url) as graph:
+            assert graph.original_ids([0, 1], type="user") == ["bo", "al"]
+            assert graph.edges([0, 1], relation=("user", "tag")).tolist() == [[1, 1], [0, 0]]
+
     def test_numbers_from_an_update_are_kept_too(self, redis_server, load, write):
         load("bo,cy\n", "id,v\nbo,1\ncy,2\n")
         update_graph(redis_server.url, node_features=write("id,v\nal,9\n", "al.csv"))

@@ -23,6 +23,23 @@ def features_of(write):
     return features_of
 
 
+def test_an_anndata_zarr_gives_edges_and_features_that_are_matched_by_obs_name(write, tmp_path):
+    data = anndata.AnnData(obs=pd.DataFrame(index=["c", "a", "b"]), obsm={"X_pca": np.array(X)})
+    data.obsp["connectivities"] = sparse.csr_matrix(([1.0, 1.0], ([0, 2], [1, 0])), (3, 3))
+    data.write_zarr(path := tmp_path / "cells")
+    graph, _ = read(path, path, write("src,dst,w\nc,a,5\nb,c,6\n"), remap_ids=True)
+    assert (named_pairs(graph), graph.node_features["X_pca"].tolist()) == ([["c", "a"], ["b", "c"]], X)
+    assert graph.edge_features["w"].tolist() == [5, 6]
+
+
+def test_edge_features_that_repeat_the_edge_lists_column_names_are_checked_against_it(write):
+    edges = write("citing,cited\n0,1\n1,2\n")
+    graph, _ = read(edges, "", write("w,cited,citing\n5,1,0\n6,2,1\n", "features"))
+    assert {name: rows.tolist() for name, rows in graph.edge_features.items()} == {"w": [5, 6]}
+    with pytest.raises(InputError, match="line 2 is about another edge"):
+        read(edges, "", write("w,cited,citing\n6,2,1\n5,1,0\n", "features"))
+
+
 @pytest.mark.parametrize(
     "text",
     [

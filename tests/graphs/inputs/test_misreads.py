@@ -187,6 +187,10 @@ class TestFolders:
         (tmp_path / f"t/_delta_log/{0:020}.json").unlink()
         with pytest.raises(InputError, match="lacks some of its versions"):
             read(tmp_path / "t")
+        parquet(
+            f"t/_delta_log/{0:020}.checkpoint.parquet", add=[{"path": f"part%20{n}.parquet"} for n in (0, 1)]
+        )
+        assert pairs(read(tmp_path / "t")[0]) == [[1, 9], [2, 9]]
 
     @pytest.mark.parametrize(
         ("other", "message"),
