@@ -83,6 +83,8 @@ def component(
     """
     if isinstance(retries, bool) or not isinstance(retries, int) or retries < 0:
         raise DefinitionError(f"retries: expected a count, got {retries!r}")
+    if cache not in (None, True, False):
+        raise DefinitionError(f"cache: expected True or False, got {cache!r}")
     if cpu is not None and not re.fullmatch(r"[0-9]*\.?[0-9]+|[0-9]+m", str(cpu)):
         raise DefinitionError(f'cpu: expected a quantity such as "2" or "500m", got {cpu!r}')
     if memory is not None and not re.fullmatch(r"[0-9]+[KMGT]i?", str(memory)):

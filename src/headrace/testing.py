@@ -12,6 +12,7 @@ import atexit
 import dataclasses
 import json
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Mapping
@@ -55,9 +56,23 @@ def run(component: Any, /, **inputs: Any) -> Result:
     interface = interface_of(component)
     folder = _folders.enter_context(storage.scratch())
     kept = None if "out" in interface.inputs else inputs.pop("out", None)
+    for name, port in interface.inputs.items():
+        has_default = not port.required and port.default is not None
+        if has_default and port.value.nullable and name in inputs and inputs[name] is None:
+            raise InputError(f"{name}: an engine cannot tell None from unset, which means {port.default!r}")
     out = Path(kept).absolute() if kept else folder / "artifacts"
-    paths = {name: out / name for name, port in interface.outputs.items() if port.role == "artifact"}
-    return run_here(component, inputs, paths, folder)
+    names = [name for name, port in interface.outputs.items() if port.role == "artifact"]
+    # What an earlier run left in `out` must not pass for an output of this one.
+    taken = [name for name in names if (out / name).exists()]
+    paths = {name: (folder / "artifacts" if name in taken else out) / name for name in names}
+    try:
+        return run_here(component, inputs, paths, folder)
+    finally:
+        for name in taken:
+            if paths[name].is_dir():
+                shutil.copytree(paths[name], out / name, dirs_exist_ok=True)
+            elif paths[name].exists():
+                shutil.copyfile(paths[name], out / name)
 
 
 class PipelineResult(NamedTuple):

@@ -2,6 +2,7 @@ import pytest
 import yaml
 from kfp import dsl, kubernetes
 
+from headrace.compiler.submit.request import Where, prepare
 from headrace.compiler.targets import compile_text, for_target
 from headrace.errors import InputError
 from tests.compiler.typed_steps import take
@@ -86,3 +87,36 @@ def test_what_kubernetes_would_refuse_is_refused_first(settings, message):
     with pytest.raises(InputError, match=message) as raised:
         documents(**settings)
     assert "hunter2" not in str(raised.value)
+
+
+@dsl.component(base_image="python:3.12")
+def shell(command: str = "", options: dict = {}):  # noqa: B006
+    """Prose and code may show a URL such as redis://:password@host."""
+
+
+@pytest.mark.parametrize("name", ["command", "description"])
+def test_a_password_is_refused_under_any_name(name):
+    @dsl.pipeline
+    def constant():
+        shell(command="redis://:hunter2@host")
+
+    @dsl.pipeline
+    def default(options: dict = {name: "redis://:hunter2@host"}):  # noqa: B006
+        shell(options=options)
+
+    for pipeline in (constant, default):
+        with pytest.raises(InputError, match="holds a password"):
+            documents(compile_text(pipeline))
+    text = for_target(compile_text(shell), "it", "kubeflow")
+    with pytest.raises(InputError, match="holds a password"):
+        prepare(
+            text, "it", Where("kubeflow", "http://127.0.0.1:1"), {"options": {name: "redis://:pw@host"}}, None
+        )
+
+
+def test_an_image_that_comes_too_late_is_warned_of(caplog):
+    built = for_target(TEXT, "it", "kubeflow", image="old")
+    documents(built, image="old")
+    assert "--image" not in caplog.text
+    documents(built, image="new")
+    assert "--image changes nothing" in caplog.text

@@ -266,3 +266,18 @@ def test_the_test_helper_chains_components(tmp_path):
         testing.run(write, word=["a"])
     with pytest.raises(InputError, match=r"words\[1\]: expected str"):
         testing.run(write, words=["a", 2])
+
+
+def test_the_test_helper_takes_no_earlier_output_for_a_new_one_and_no_none_for_a_default(tmp_path):
+    @component
+    def write(table: Output[Dataset], text: str | None = "old"):
+        if text:
+            Path(table.path).write_text(text)
+
+    testing.run(write, out=tmp_path)
+    with pytest.raises(OutputError, match="wrote no file"):
+        testing.run(write, text="", out=tmp_path)
+    table = testing.run(write, text="new", out=tmp_path).artifacts["table"]
+    assert Path(table.path).read_text() == (tmp_path / "table").read_text() == "new"
+    with pytest.raises(InputError, match="cannot tell None from unset"):
+        testing.run(write, text=None)

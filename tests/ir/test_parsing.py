@@ -107,3 +107,10 @@ def test_an_ambiguous_parameter_file_is_refused(tmp_path, data, message):
     (tmp_path / "run").write_bytes(data)
     with pytest.raises(InputError, match=message):
         parameters.read_file(str(tmp_path / "run"))
+
+
+@pytest.mark.parametrize("text", ['{"name": 1.10, "size": 1e3}', "name: 1.10\nsize: 1000"])
+def test_a_number_in_a_parameter_file_keeps_its_spelling_for_a_string(tmp_path, text):
+    (tmp_path / "run").write_text(text)
+    values = parameters.bind(SLOTS, parameters.read_file(str(tmp_path / "run")))
+    assert values == {"name": "1.10", "size": 1000}

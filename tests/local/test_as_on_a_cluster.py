@@ -3,9 +3,14 @@
 import os
 
 import pytest
+from kfp import dsl, kubernetes
 
+from headrace.compiler.targets import compile_text
 from headrace.errors import InputError
+from headrace.ir.parse import read_plan
 from headrace.local.pod import inputs, volumes
+from headrace.local.run_folder import rewrite_addresses
+from tests.local.steps import echo
 
 TAMPERING = """
 @component
@@ -75,6 +80,40 @@ def test_a_folder_stands_in_for_a_claim(project, monkeypatch, mounts):
     assert (project.folder / "disk/out").read_text() == "kept"
     assert not os.path.exists("/a-claim")
     assert project.resume(volumes=given).ran == {"copy": "it mounts a volume"}
+
+
+def test_a_nested_pipeline_mounts_the_claim_that_it_is_given():
+    @dsl.pipeline
+    def inner(claim: str = "default"):
+        with dsl.ParallelFor([1]):
+            kubernetes.mount_pvc(echo(), claim, "/data")
+
+    @dsl.pipeline
+    def outer(other: str, claim: str = "outer"):
+        inner(claim=other)
+        inner(claim="constant")
+        inner()
+        inner(claim=echo().output)
+
+    root, folders = read_plan(compile_text(outer), "it").root, ("given", "constant", "default", "outer")
+    uses = {place[0]: use for place, *use in volumes.with_known_parameters(root, {"other": "given"})}
+
+    def folder_of(task):
+        container, known = uses[task]
+        return volumes.claimed(container, {name: name for name in folders}, known)["/data"]
+
+    assert [*map(folder_of, ["inner", "inner-2", "inner-3"])] == ["given/", "constant/", "default/"]
+    with pytest.raises(InputError, match="known before the run"):
+        folder_of("inner-4")
+
+
+def test_a_moved_run_corrects_the_log_of_a_task_of_any_name_and_no_artifact(tmp_path):
+    log, artifact = tmp_path / "tasks/workspace/log.txt", tmp_path / "tasks/workspace/artifacts/log.txt"
+    artifact.parent.mkdir(parents=True)
+    for file in (log, artifact):
+        file.write_text("/old/a")
+    rewrite_addresses(tmp_path, {"/old": "/new"})
+    assert (log.read_text(), artifact.read_text()) == ("/new/a", "/old/a")
 
 
 @pytest.mark.parametrize("flags", [["shared"], ["=."], ["a=.", "a=."], ["a=nowhere"]])

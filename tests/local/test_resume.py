@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from headrace.errors import InputError
+from headrace.local.records import Record
 from headrace.local.resume import versions
 from headrace.local.resume.earlier import opened_run
 
@@ -39,7 +40,13 @@ def search(project):
     return project
 
 
-def test_only_what_an_edit_touches_runs_again(search):
+def test_rerun_names_a_task_or_a_nested_pipeline_with_or_without_rounds():
+    record = Record("inner/fit[1][12]", (), 0)
+    assert all(map(record.is_named_by, ["inner", "inner[1]", "inner/fit", "inner/fit[1][12]"]))
+    assert not any(map(record.is_named_by, ["inn", "fit", "inner[0]", "inner/fit[1][1]"]))
+
+
+def test_only_what_an_edit_touches_runs_again(search, caplog):
     search.edit("steps.py", "max(", "mux(")
     search.run(fails=True)
     search.edit("steps.py", "mux(", "max(")
@@ -56,7 +63,8 @@ def test_only_what_an_edit_touches_runs_again(search):
     run = search.resume()
     assert (set(run.ran), run.value["pick"], run.value["fit[2]"]) == ({"fit[0]", "pick"}, 15, 3)
 
-    assert search.resume(rerun=("fit[1]",)).ran == {"fit[1]": "--rerun names it"}
+    assert search.resume(rerun=("fit[1]", "fit[7]")).ran == {"fit[1]": "--rerun names it"}
+    assert ("--rerun fit[1]" in caplog.text, "--rerun fit[7] had no effect" in caplog.text) == (False, True)
     assert set(search.resume(rerun=("fit",)).ran) == {"fit[0]", "fit[1]", "fit[2]"}
     with pytest.raises(InputError, match=r"no task pik\. Did you mean pick"):
         search.resume(rerun=("pik",))

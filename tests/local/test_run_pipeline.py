@@ -1,13 +1,14 @@
 """`headrace.testing.run_pipeline`."""
 
 import asyncio
+import functools
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
 from kfp import dsl
 
-from headrace import testing
+from headrace import component, testing
 from headrace.errors import HeadraceError, InputError
 from tests.local import steps
 
@@ -44,6 +45,22 @@ def test_a_replacement_gets_the_arguments_that_it_names():
         summing, replace={steps.add: lambda a: seen.append(a) or 100}, numbers=[1, 2]
     )
     assert (result.outputs, sorted(seen)) == ({"Output": 200}, [1, 2])
+
+
+@functools.wraps(steps.add.python_func, assigned=("__name__", "__qualname__", "__annotations__"))
+def _doubled(**arguments):
+    return 2 * steps.add.python_func(**arguments)
+
+
+doubled = component(_doubled)
+
+
+def test_a_wrapped_component_is_replaced_under_its_own_name():
+    @dsl.pipeline
+    def main() -> int:
+        return doubled(a=1, b=2).output
+
+    assert testing.run_pipeline(main, replace={doubled: lambda: 7}).outputs == {"Output": 7}
 
 
 def test_a_mock_can_be_a_replacement():

@@ -37,7 +37,8 @@ def debug(run: str, task: str, allow_host_commands: bool) -> None:
         source = earlier.record.source
         is_python = ":" in source and "://" not in source and not source.endswith((".yaml", ".yml"))
         today = compiled(source if is_python else str(earlier.folder / PIPELINE_FILE))
-        found, container = _task_at(read_plan(today.text, today.name), old)
+        plan = read_plan(today.text, today.name)
+        found, container = _task_at(plan, old)
         if container.runs == "host" and not allow_host_commands:
             raise InputError(
                 f"{task} runs `{container.command[0]}` on this machine: pass --allow-host-commands"
@@ -61,7 +62,7 @@ def debug(run: str, task: str, allow_host_commands: bool) -> None:
         options = Options(isolate=earlier.record.isolate, volumes=earlier.record.volumes)
         environment = task_environment(today.python_path) | {POST_MORTEM: "1" if sys.stdin.isatty() else ""}
         shared = SharedInputs(earlier.folder, stack, copy_all=True)
-        run_task = in_a_process(in_foreground, shared, options, environment, earlier.record.parameters)
+        run_task = in_a_process(in_foreground, shared, options, environment, plan, earlier.record.parameters)
 
         async def once() -> dict[str, Any]:
             return await run_task(request)

@@ -26,6 +26,7 @@ from headrace.interface.signature import declared_interface
 from headrace.ir.command import is_ours, is_shipped
 from headrace.ir.parameters import bind
 from headrace.ir.parse import parse_documents, read_plan, root_inputs
+from headrace.ir.placeholders import strings_in
 from headrace.ir.rules.kubeflow import kubeflow_problems
 from headrace.ir.rules.vertex import vertex_problems
 from headrace.progress import warn
@@ -70,7 +71,7 @@ def for_target(
     """Sets the image of our tasks that name none, gives them what they need, and refuses passwords."""
     parsed = parse_documents(text, name)
     spec, platform = map(json_format.MessageToDict, parsed)
-    refuse_passwords(spec, name)
+    refuse_passwords([*_values_in(spec)], name)
     defaults = {key: slot for key, slot in root_inputs(parsed[0]).items() if slot.secret and slot.default}
     bind(defaults, {key: slot.default for key, slot in defaults.items()})
     ours = dict(our_containers(spec))
@@ -79,6 +80,11 @@ def for_target(
         plain = PYTHON_IMAGE if carries_code else None
         if container.get("image") in (UNSET_IMAGE, default_image(), plain):
             container["image"] = image or default_image(plain)
+    if image and ours and all(container.get("image") != image for container in ours.values()):
+        warn(
+            f"--image changes nothing, because each of Headrace's tasks in {name} already names an image. "
+            "To change the image of compiled YAML, compile it again from its source."
+        )
     if shipper:
         shipper.ship(spec, ours, on_argo=target != "vertex")
     if target != "kubeflow":
@@ -129,16 +135,22 @@ def our_containers(spec: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]
 
 
 def refuse_passwords(value: Any, where: str) -> None:
-    """Engines store and log every parameter. Prose and source code are not values."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if key not in ("description", "command"):
-                refuse_passwords(item, where)
-    elif isinstance(value, list):
-        for item in value:
-            refuse_passwords(item, where)
-    elif isinstance(value, str) and holds_password(value):
+    """Engines store and log every parameter."""
+    if text := next(filter(holds_password, strings_in(value)), None):
         raise InputError(
-            f"{where}: {redact(value)[:200]} holds a password, and the engine logs every parameter. "
+            f"{where}: {redact(text)[:200]} holds a password, and the engine logs every parameter. "
             "Leave it out of the URL and pass a reference such as env:NAME as `password`."
         )
+
+
+def _values_in(part: Any) -> Iterator[Any]:
+    """Yields all of a spec but its descriptions and its commands, which are prose and source code."""
+    if not isinstance(part, dict):
+        yield part
+        return
+    for key, item in part.items():
+        if key in ("constant", "defaultValue", "metadata"):
+            yield item
+        # An input may have one of these names, and is then a dict.
+        elif key not in ("description", "command") or isinstance(item, dict):
+            yield from _values_in(item)

@@ -16,6 +16,10 @@ from headrace.phrases import suggestion
 from headrace.secrets import Secret
 
 
+class _JsonFloat(str):
+    """A number as a JSON file spells it, so that `1.10` stays that text if its parameter is a string."""
+
+
 def bind(slots: Mapping[str, Slot], given: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the values given, converted, or raises one `InputError` that names every problem.
 
@@ -42,7 +46,9 @@ def bind(slots: Mapping[str, Slot], given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _convert(name: str, slot: Slot, value: Any) -> Any:
-    if not isinstance(value, str):
+    if isinstance(value, _JsonFloat):
+        value = str(value) if slot.kind == "STRING" else repr(float(value))
+    elif not isinstance(value, str):
         if slot.kind not in ("LIST", "STRUCT", "ARTIFACTS"):
             raise InputError(f"{name}: expected one value, got a {type(value).__name__}")
         value = json.dumps(value)
@@ -80,13 +86,17 @@ def read_file(location: str) -> dict[str, Any]:
     text, name = documents.read_text(location), storage.display(location)
     if text.lstrip().startswith("{"):
         try:
-            json.loads(text)
+            written = json.loads(text, parse_int=str, parse_float=_JsonFloat)
         except (ValueError, RecursionError):
             pass
         else:
-            # YAML reads nearly all JSON, but not its escaped surrogate pairs.
+            # JSON is not left to the YAML parser, which misreads its escaped surrogate pairs.
             members = from_text(text, "STRUCT", name)
-            return {k: json.dumps(v) if isinstance(v, int | float) else v for k, v in members.items()}
+            return members | {
+                key: json.dumps(value) if isinstance(value, bool) else written[key]
+                for key, value in members.items()
+                if isinstance(value, int | float)
+            }
     documents.check_yaml(text, name)
     roots = [root for root in yaml.compose_all(text, Loader=documents.LOADER) if root.value != ""]
     if len(roots) != 1 or not isinstance(roots[0], yaml.MappingNode):

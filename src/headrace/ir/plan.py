@@ -73,6 +73,12 @@ class Container:
     source: str = ""
     packages: tuple[str, ...] = ()
 
+    @property
+    def secret_variables(self) -> list[str]:
+        """The variables that a cluster fills from Kubernetes secrets."""
+        mounted = self.kubernetes.get("secretAsEnv", ())
+        return [key["envVar"] for secret in mounted for key in secret["keyToEnv"]]
+
 
 @dataclass(frozen=True)
 class Importer:

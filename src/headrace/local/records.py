@@ -80,6 +80,11 @@ class Record:
     def log(self) -> Path | None:
         return self.folder / LOG if self.folder else None
 
+    def is_named_by(self, name: str) -> bool:
+        """`name` is a task or a nested pipeline, for all its rounds or with some, as in `fit[2]`."""
+        (task, *wanted), (own, *rounds) = name.split("["), self.name.split("[")
+        return f"{own}/".startswith(f"{task}/") and rounds[: len(wanted)] == wanted
+
 
 @dataclass
 class Run:
@@ -114,7 +119,7 @@ class Request:
 
     @property
     def may_act_outside(self) -> bool:
-        """Only of a built-in component is it known that its outputs are all that it leaves."""
+        """Any task may leave more than its outputs, except a built-in one that declares otherwise."""
         rule = read_reuse_rule(self.container.command)
         built_in = function_of(self.container)[0].startswith("headrace.")
         return not (built_in and rule) or any(self.values.get(name) for name in rule.unless)
@@ -124,12 +129,6 @@ class Request:
         """Each reference to a secret, with the name of its input."""
         names = read_input_rules(self.container.command, {}).secrets
         return [(name, text) for name in sorted(names) for text in texts_in(self.values.get(name)) if text]
-
-    @property
-    def secret_variables(self) -> list[str]:
-        """The variables that a cluster fills from Kubernetes secrets."""
-        mounted = self.container.kubernetes.get("secretAsEnv", ())
-        return [key["envVar"] for secret in mounted for key in secret["keyToEnv"]]
 
     @property
     def sources(self) -> set[str]:

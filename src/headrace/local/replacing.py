@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
+from headrace.code.finder import name_in_module
 from headrace.errors import HeadraceError, InputError
 from headrace.executor import Executor
 from headrace.executor.failure import USER_CODE_FAILED, cause_of
@@ -57,8 +58,12 @@ def replacing(plan: Plan, replace: Mapping[Any, Any]) -> tuple[Callable[[TaskRun
 
 def _runs(container: Container, interface: Interface) -> bool:
     module, function = function_of(container)
-    own = interface.function.__module__ if interface.strict else ""
-    return function == interface.name and (module == own or own == "__main__")
+    if not interface.strict:
+        return (module, function) == ("", interface.name)
+    # A notebook's or a script's module has another name in a task.
+    own = interface.function.__module__
+    is_own = module == own or (own == "__main__" and container.runs == "ours")
+    return is_own and function == name_in_module(interface.function)
 
 
 def _call(request: Request, real: Interface, fake: Callable[..., Any]) -> dict[str, Any]:

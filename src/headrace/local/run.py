@@ -18,6 +18,7 @@ from headrace.local.run_record import Ports, RunRecord, write_record
 from headrace.local.scheduler import schedule, with_defaults
 from headrace.local.status import Status
 from headrace.local.task_runner import in_a_process, task_environment, with_retries, with_timeout
+from headrace.progress import warn
 from headrace.secrets import hide_login
 
 
@@ -39,7 +40,7 @@ def run_plan(
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as downloads, closing(Processes()) as processes, Status(run) as status:
         shared, environment = SharedInputs(folder, downloads), task_environment(options.python_path)
-        run_task = in_a_process(processes.run, shared, options, environment, run.inputs)
+        run_task = in_a_process(processes.run, shared, options, environment, plan, run.inputs)
         run_task = with_retries(with_timeout(run_task), status.retrying)
         if wrap:
             run_task = wrap(run_task)
@@ -47,6 +48,9 @@ def run_plan(
             write_record(record := _record(run, options), folder)
             run_task = Reuse(run_task, record, options, earlier)
         schedule(plan, run, status, options.jobs or os.cpu_count() or 1, run_task)
+    for name in options.rerun if not (run.failures or run.signal) else ():
+        if not any(record.is_named_by(name) for record in run.records):
+            warn(f"--rerun {name} had no effect, because the run has no such task or round")
     if earlier and _leaves_results_standing(run, options):
         record.continues = str(earlier.folder)
         with suppress(OSError):
@@ -55,7 +59,10 @@ def run_plan(
 
 
 def _leaves_results_standing(run: Run, options: Options) -> bool:
-    """A task that was not reached may have been due to run again, by --rerun or after one that did."""
+    """Says whether the resumed run's results are still good for the tasks that this run did not reach.
+
+    They are not if such a task may have been due to run again, through --rerun or after one that ran.
+    """
     acted = any(record.acted and record.state == "succeeded" for record in run.records)
     return bool(run.failures or run.signal) and not options.rerun and not acted
 

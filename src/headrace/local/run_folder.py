@@ -12,6 +12,7 @@ from typing import Any
 
 from headrace import storage
 from headrace.errors import HeadraceError, InputError
+from headrace.executor.messages import ERROR_FILE
 from headrace.local.files import moved
 from headrace.local.records import LOG
 from headrace.local.run_record import RUN_FILE, TASK_FILE
@@ -24,7 +25,7 @@ OUTPUT_FILE = "executor_output.json"
 RUN_FOLDER = storage.FolderKind(
     "a run's folder", ".headrace-run", frozenset({INDEX, PIPELINE_FILE, RUN_FILE, "tasks", "workspace"})
 )
-_WITH_ADDRESSES = (RUN_FILE, TASK_FILE, OUTPUT_FILE, "executor_error.json", LOG)
+_WITH_ADDRESSES = (RUN_FILE, TASK_FILE, OUTPUT_FILE, ERROR_FILE, LOG)
 
 
 def new_folder(name: str) -> str:
@@ -44,7 +45,9 @@ def new_folder(name: str) -> str:
 def rewrite_addresses(folder: Path, moves: Mapping[str, str]) -> None:
     """Points the paths in a run's or a task's own files at their new place. Artifacts are left alone."""
     for parent, folders, names in os.walk(folder):
-        folders[:] = set(folders) - {"artifacts", "workspace"}
+        # A task itself may have one of these names.
+        if Path(parent) != folder / "tasks":
+            folders[:] = set(folders) - {"artifacts", "workspace"}
         for file in (Path(parent, name) for name in _WITH_ADDRESSES if name in names):
             copy_with_addresses(file, file.with_suffix(".partial"), moves)
             file.with_suffix(".partial").replace(file)

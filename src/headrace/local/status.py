@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from headrace.local.launcher import log_tail
 from headrace.local.records import Record, Run
+from headrace.phrases import counted
 from headrace.progress import note, printable
 
 if TYPE_CHECKING:
@@ -64,6 +65,8 @@ class Status:
                 warnings = [line.rstrip() for line in log if line.startswith("warning: ")]
             for line in warnings[:_MAX_WARNINGS]:
                 self._line("", line)
+            if more := len(warnings[_MAX_WARNINGS:]):
+                self._line("", f"Its log has {counted(more, 'more warning')}.")
 
     def _line(self, state: str, text: str) -> None:
         if self._live is None:

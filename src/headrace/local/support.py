@@ -13,7 +13,7 @@ from headrace.ir.rules.loops import shared_item_names
 from headrace.local.packages import missing
 from headrace.local.pod import volumes
 from headrace.local.records import Options
-from headrace.local.scheduler import Place, with_defaults
+from headrace.local.scheduler import Place
 from headrace.phrases import first_few, suggestion
 from headrace.progress import warn
 
@@ -28,7 +28,7 @@ _NO_LOCAL_MEANING = {
     "securityContext",
     "tolerations",
 }
-_STOOD_IN_FOR = {"activeDeadlineSeconds", "emptyDirMounts", "pvcMount", "secretAsEnv"}
+_EMULATED = {"activeDeadlineSeconds", "emptyDirMounts", "pvcMount", "secretAsEnv"}
 
 
 def check_runnable(
@@ -37,11 +37,17 @@ def check_runnable(
     _check_rerun(plan, options.rerun)
     if problem := next(shared_item_names(plan.root), None):
         raise InputError(problem.message)
+    uses = list(volumes.with_known_parameters(plan.root, values))
     for label, container in plan.containers.items():
         name = label.removeprefix("exec-")
         try:
             _check_supported(container)
-            mounts = volumes.claimed(container, options.volumes, with_defaults(plan.root, dict(values)))
+            mounts = [
+                point
+                for _, used, known in uses
+                if used is container
+                for point in volumes.claimed(container, options.volumes, known)
+            ]
         except InputError as error:
             raise InputError(f"task {name}: {error}") from None
         if (points := [*mounts, *volumes.empty_folders(container, Path())]) and not volumes.can_mount():
@@ -56,8 +62,7 @@ def check_runnable(
             )
         if container.runs == "ours" and (absent := missing(container.packages)):
             warn(f"{name} names packages that are not here, and a local run installs nothing: {absent}")
-        secrets = container.kubernetes.get("secretAsEnv", ())
-        for variable in (key["envVar"] for secret in secrets for key in secret["keyToEnv"]):
+        for variable in container.secret_variables:
             if variable not in os.environ:
                 raise InputError(f"{name} takes {variable} from a Kubernetes secret: set that variable here")
 
@@ -80,7 +85,7 @@ def _task_names(step: Step, path: tuple[str, ...]) -> Iterator[str]:
 def _check_supported(container: Container) -> None:
     if container.has_hooks:
         raise InputError("a container's lifecycle hooks are not supported")
-    if unsupported := sorted(container.kubernetes.keys() - _NO_LOCAL_MEANING - _STOOD_IN_FOR):
+    if unsupported := sorted(container.kubernetes.keys() - _NO_LOCAL_MEANING - _EMULATED):
         raise InputError(f"the Kubernetes setting {', '.join(unsupported)} is not supported")
     if not container.command:
         raise InputError(

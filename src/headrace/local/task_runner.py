@@ -12,6 +12,7 @@ from headrace.errors import CheckFailedError, HeadraceError, InputError
 from headrace.executor.failure import USER_CODE_FAILED
 from headrace.executor.local_hooks import USE_LOG
 from headrace.interface.artifacts import is_written
+from headrace.ir.plan import Plan
 from headrace.local.files import with_text
 from headrace.local.launcher import Launch
 from headrace.local.pod import volumes
@@ -46,17 +47,18 @@ def in_a_process(
     shared: SharedInputs,
     options: Options,
     environment: Mapping[str, str],
+    plan: Plan,
     parameters: Mapping[str, Any],
 ) -> TaskRunner:
     """`parameters` are the pipeline's own, which may name a claim."""
+    known = {place: around for place, _, around in volumes.with_known_parameters(plan.root, parameters)}
 
     async def attempt(request: Request, scratch: Path) -> dict[str, Any]:
         record, container = request.record, request.container
         inputs = TaskInputs(shared, scratch)
         values = await inputs.provide(request.values, request.sources)
-        mounts = volumes.claimed(container, options.volumes, parameters) | volumes.empty_folders(
-            container, scratch
-        )
+        mounts = volumes.claimed(container, options.volumes, known[record.place])
+        mounts |= volumes.empty_folders(container, scratch)
         for folder in mounts.values():
             os.makedirs(folder, exist_ok=True)
         # Where nothing can be mounted, the paths that the task is given are pointed at the folders.
@@ -105,7 +107,8 @@ def _absolute(location: str) -> str:
 
 async def _hide_secrets(request: Request, env: Mapping[str, str]) -> bool:
     """Learns the task's secrets, which its executor cannot mask in what a child process prints."""
-    variables, references = request.secret_variables, [reference for _, reference in request.secrets]
+    variables = request.container.secret_variables
+    references = [reference for _, reference in request.secrets]
     for variable in (*variables, *(text[4:] for text in references if text.startswith("env:"))):
         hide(env.get(variable, ""))
     for reference in references:

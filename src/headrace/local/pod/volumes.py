@@ -1,17 +1,17 @@
-"""Stands folders in for a task's volumes."""
+"""Uses local folders in place of a task's volumes."""
 
 import functools
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from headrace import storage
 from headrace.errors import InputError, NotFoundError
-from headrace.ir.plan import Container
+from headrace.ir.plan import GENERATED_GROUP, Container, Dag, Step
 
 _MOUNTING = [sys.executable, "-I", "-S", str(Path(__file__).with_name("mounting.py"))]
 
@@ -29,6 +29,29 @@ def read_volumes(flags: Sequence[str]) -> dict[str, str]:
     return volumes
 
 
+def with_known_parameters(
+    step: Step, given: Mapping[str, Any], place: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], Container, Mapping[str, Any]]]:
+    """Yields each task's place and container, with the parameters of the innermost pipeline around it.
+
+    One of those may name a claim. A parameter that depends on what the run does is None.
+    """
+    known = {name: slot.default for name, slot in step.inputs.items()} | dict(given)
+    for task in step.body.tasks if isinstance(step.body, Dag) else ():
+        inside = (*place, task.name)
+        if isinstance(task.step.body, Container):
+            yield inside, task.step.body, known
+        elif GENERATED_GROUP.fullmatch(task.name):
+            yield from with_known_parameters(task.step, known, inside)
+        else:
+            passed = {name: wire.constant for name, wire in task.wires.items()} | {
+                name: known.get(wire.key.removeprefix("pipelinechannel--"))
+                for name, wire in task.wires.items()
+                if wire.origin == "input" and wire.selector is None
+            }
+            yield from with_known_parameters(task.step, passed, inside)
+
+
 def claimed(
     container: Container, volumes: Mapping[str, str], parameters: Mapping[str, Any]
 ) -> dict[str, str]:
@@ -43,17 +66,19 @@ def claimed(
             or parameters.get(parameter.removeprefix("pipelinechannel--"))
         )
         if not claim:
-            raise InputError("a claim must be named by a constant or by a parameter of the whole pipeline")
+            raise InputError(
+                "a claim must be named by a constant or by a pipeline parameter that is known before the run"
+            )
         if claim not in volumes:
             raise InputError(
-                f"it mounts the claim {claim}: pass --volume {claim}=DIR to stand a folder in for it"
+                f"it mounts the claim {claim}: pass --volume {claim}=DIR to use a local folder in its place"
             )
         mounts[mount["mountPath"]] = os.path.join(volumes[claim], mount.get("subPath", "").lstrip("/"))
     return mounts
 
 
 def empty_folders(container: Container, scratch: Path) -> dict[str, str]:
-    """This machine's shared memory serves as it is."""
+    """Returns a new folder for each empty-dir volume, unless a writable one is there, as /dev/shm is."""
     points = [mount["mountPath"] for mount in container.kubernetes.get("emptyDirMounts", ())]
     # A pod's own /tmp would hide this run's files.
     return {
@@ -70,7 +95,7 @@ def mounted(command: list[str], mounts: Mapping[str, str], scratch: Path) -> lis
 
 @functools.cache
 def can_mount() -> bool:
-    """macOS cannot, nor can most containers."""
+    """Says whether folders can be mounted here. They cannot on macOS, or in most containers."""
     with storage.scratch() as scratch:
         trial = mounted(["true"], {"/headrace-trial": str(scratch)}, scratch)
         return sys.platform == "linux" and subprocess.run(trial, capture_output=True).returncode == 0

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from headrace import storage
 from headrace.errors import InputError, NotFoundError
-from headrace.local.run_folder import RUNS
+from headrace.local.run_folder import INDEX, RUNS
 from headrace.local.run_record import RUN_FILE, TASK_FILE, TaskRecord, read_run, read_task
 from headrace.progress import warn
 
@@ -64,7 +64,7 @@ def _call_of(record: TaskRecord) -> tuple[str, ...]:
 def opened_run(run: str, pipeline: str = "") -> Iterator[EarlierRun]:
     """`run` is a run's folder, which is downloaded if it is in a bucket, or `last`."""
     location = _last(pipeline) if run == "last" else run
-    if storage.name_of(location) in ("index.html", RUN_FILE):
+    if storage.name_of(location) in (INDEX, RUN_FILE):
         location = location.rpartition("/")[0] or "."
     local = storage.local_path(location)
     if local and not local.exists():
@@ -74,7 +74,7 @@ def opened_run(run: str, pipeline: str = "") -> Iterator[EarlierRun]:
 
 
 def _notes() -> Path:
-    """Not in the current folder, which may be the very dataset that a run verifies."""
+    """The notes are not kept in the current folder, since that may be the dataset that a run verifies."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(cache, "headrace", "last-runs", hashlib.sha256(os.getcwdb()).hexdigest()[:32])
 

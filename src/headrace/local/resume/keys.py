@@ -59,7 +59,7 @@ class Keys:
         key[_DEFINITION] = digest_of(settings)
         key["its variables"] = self._digest(sorted(env.items()))
         key |= {
-            f"${name}": slow_digest(repr(self._environment.get(name))) for name in request.secret_variables
+            f"${name}": slow_digest(repr(self._environment.get(name))) for name in container.secret_variables
         }
         key["the working folder"] = digest_of([os.getcwd(), self._options.isolate])
         for name, value in sorted(request.values.items()):

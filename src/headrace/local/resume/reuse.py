@@ -122,10 +122,7 @@ class Reuse:
 
     def _candidate(self, earlier: EarlierRun, request: Request, kept: TaskRecord) -> EarlierTask:
         """Returns the earlier task with the same key, or raises `DoubtError` with the reason to run."""
-        name = request.record.name
-        if any(
-            name == forced or name.startswith((f"{forced}[", f"{forced}/")) for forced in self._options.rerun
-        ):
+        if any(map(request.record.is_named_by, self._options.rerun)):
             raise DoubtError("--rerun names it")
         if kept.doubt:
             raise DoubtError(kept.doubt)
