@@ -368,10 +368,11 @@ root:
         parameterType: LIST
       runtime:
         defaultValue: ''
-        description: 'Refuse a model whose IR version, opsets or graph this release
-          cannot load, such as
+        description: 'A release such as onnxruntime==1.17. A model is refused if that
+          release cannot load its IR
 
-          onnxruntime==1.17. Kernels for each type are not checked.'
+          version, opsets or graph. Whether it has a kernel for each data type is
+          not checked.'
         isOptional: true
         parameterType: STRING
       token:

@@ -1,7 +1,7 @@
 # PIPELINE DEFINITION
 # Name: cell-atlas
 # Description: Verifies a dataset, then exports its CXG, loads its neighbour graph and reads a model's header.
-#              The three run side by side, and only once the dataset has passed.
+#              Those three steps run side by side, and only after the dataset has passed.
 # Inputs:
 #    allow_damaged: bool [Default: False]
 #    dataset: str
@@ -855,7 +855,7 @@ pipelineInfo:
   description: 'Verifies a dataset, then exports its CXG, loads its neighbour graph
     and reads a model''s header.
 
-    The three run side by side, and only once the dataset has passed.'
+    Those three steps run side by side, and only after the dataset has passed.'
   name: cell-atlas
 root:
   dag:
@@ -1082,7 +1082,7 @@ root:
         parameterType: STRING
       namespace:
         defaultValue: ''
-        description: Lets several graphs share a server.
+        description: A name for the graph, so that several graphs can share a server.
         isOptional: true
         parameterType: STRING
       password:
@@ -1091,8 +1091,8 @@ root:
         isOptional: true
         parameterType: STRING
       redis_url:
-        description: The server or cluster that takes the graph, with X_pca as its
-          node features.
+        description: The Redis server or cluster to load the graph into. X_pca becomes
+          its node features.
         parameterType: STRING
       token:
         defaultValue: ''

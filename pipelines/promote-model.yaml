@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: promote-model
-# Description: Audits a new model, compares it with the live one, and fails unless it can take that one's place.
+# Description: Audits a new model, compares it with the live one, and fails unless it can replace the live one.
 #              Nothing is copied or deployed: put that step after this pipeline.
 # Inputs:
 #    allow_pickle: bool [Default: True]
@@ -273,7 +273,7 @@ deploymentSpec:
           resourceMemoryRequest: 256M
 pipelineInfo:
   description: 'Audits a new model, compares it with the live one, and fails unless
-    it can take that one''s place.
+    it can replace the live one.
 
     Nothing is copied or deployed: put that step after this pipeline.'
   name: promote-model
@@ -424,10 +424,11 @@ root:
         parameterType: STRING
       runtime:
         defaultValue: ''
-        description: 'Refuse a model whose IR version, opsets or graph this release
-          cannot load, such as
+        description: 'A release such as onnxruntime==1.17. A model is refused if that
+          release cannot load its IR
 
-          onnxruntime==1.17. Kernels for each type are not checked.'
+          version, opsets or graph. Whether it has a kernel for each data type is
+          not checked.'
         isOptional: true
         parameterType: STRING
       token:

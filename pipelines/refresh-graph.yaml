@@ -1625,12 +1625,12 @@ root:
       model:
         defaultValue: ''
         description: An ONNX model whose input must have the features' width and dtype.
-          Empty for no check.
+          By default none is checked.
         isOptional: true
         parameterType: STRING
       namespace:
         defaultValue: ''
-        description: Lets several graphs share a server.
+        description: A name for the graph, so that several graphs can share a server.
         isOptional: true
         parameterType: STRING
       node_features:
@@ -1640,12 +1640,13 @@ root:
         parameterType: STRING
       node_types:
         defaultValue: []
-        description: The types of the sources and the targets, as in user,movie.
+        description: The node types of the sources and of the targets, such as ["user",
+          "movie"].
         isOptional: true
         parameterType: LIST
       num_buckets:
         defaultValue: 64.0
-        description: The hashes that the graph is spread over.
+        description: How many Redis hashes the graph is spread over.
         isOptional: true
         parameterType: NUMBER_INTEGER
       password:
@@ -1654,11 +1655,12 @@ root:
         isOptional: true
         parameterType: STRING
       redis_url:
-        description: The server or cluster.
+        description: The URL of the Redis server or cluster.
         parameterType: STRING
       remap_ids:
         defaultValue: false
-        description: Number string or sparse ids from 0, and write id_map.
+        description: Renumber text or sparse node ids from 0, and write the mapping
+          to id_map.
         isOptional: true
         parameterType: BOOLEAN
       token:
@@ -1676,8 +1678,8 @@ root:
         description: 'Add the edges and store the feature rows in the live graph,
           instead of replacing it. Then
 
-          edges may be empty, and the live graph settles undirected, remap_ids and
-          num_buckets.'
+          edges may be empty, and undirected, remap_ids and num_buckets are taken
+          from the live graph.'
         isOptional: true
         parameterType: BOOLEAN
   outputDefinitions:

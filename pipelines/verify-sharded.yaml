@@ -637,13 +637,15 @@ root:
         parameterType: STRING
       mode:
         defaultValue: all_checks
-        description: all_checks, basic_checks or no_checks.
+        description: 'How much to check: all_checks, basic_checks or no_checks.'
         isOptional: true
         parameterType: STRING
       shards:
         defaultValue: 8.0
-        description: How many tasks, up to 100. No more than 96 are made, which is
-          all that Vertex AI can merge.
+        description: 'How many tasks share the work, up to 100. At most 96 are started,
+          because Vertex AI cannot
+
+          merge the results of more.'
         isOptional: true
         parameterType: NUMBER_INTEGER
       since:

@@ -72,7 +72,7 @@ def component(
         image: The task's image. By default, `--image` or `HEADRACE_IMAGE`.
         cache: Whether the engine may reuse an earlier result. By default it may, unless the function
             takes a `Source`, a `Path` or an imported artifact, whose bytes are not in the cache key.
-        retries: How often to run it again after a failure. Only for a function that is safe to rerun.
+        retries: How many times to retry a failed task. Use it only if the function is safe to run again.
         cpu: The request and limit, such as `"2"` or `"500m"`.
         memory: The request and limit, such as `"1G"`.
         packages: What pip installs when the task starts, such as `["lightgbm==4.5"]`. A local run uses your

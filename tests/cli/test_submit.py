@@ -251,7 +251,7 @@ def test_wait_prints_each_change_once_and_exits_with_the_result(
     platform.inject(status=502, match="GET .*/(runs|pipelineJobs)/")
     printed = submit(*RUN, *flags, *params(dataset="gs://b/d"), "--wait", code=code)
     retry, *lines = followed(printed)
-    assert "Asking again" in retry
+    assert "asked for again" in retry
     assert lines == ["plan: running", "plan: succeeded", f"gate: {end.lower()}", last]
     assert printed.out.count("\n") == 1
 
@@ -283,4 +283,5 @@ def test_wait_hides_argos_own_nodes_but_not_a_driver_that_failed(submit, platfor
 def test_wait_does_not_take_a_lost_connection_for_a_result(submit, platform, status):
     platform.inject(status=status, times=None, match="GET .*/runs/")
     printed = submit(*RUN, *KUBEFLOW, *params(dataset="s3://b/d"), "--wait", code=3)
-    assert "the run, which has not been stopped" in printed.err
+    assert "the run was not stopped" in printed.err
+    assert "Content-Length" not in printed.err

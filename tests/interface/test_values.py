@@ -253,6 +253,8 @@ def test_other_faults_of_a_definition_are_named():
             component(function)
     with pytest.raises(DefinitionError, match="memory"):
         component(memory="lots")
+    with pytest.raises(DefinitionError, match="cache"):
+        component(cache="false")
 
 
 def test_a_stock_function_may_have_parts_that_cannot_be_checked(execute):

@@ -63,6 +63,26 @@ def test_a_wrapped_component_is_replaced_under_its_own_name():
     assert testing.run_pipeline(main, replace={doubled: lambda: 7}).outputs == {"Output": 7}
 
 
+def test_of_two_stock_components_with_one_name_only_the_given_one_is_replaced():
+    @dsl.component(base_image="python")
+    def score() -> int:
+        return 1
+
+    first = score
+
+    @dsl.component(base_image="python")
+    def score() -> int:
+        return 2
+
+    @dsl.pipeline
+    def main():
+        first()
+        score()
+
+    tasks = testing.run_pipeline(main, replace={first: lambda: 10, score: lambda: 20}).tasks
+    assert (tasks["score"].outputs, tasks["score-2"].outputs) == ({"Output": 10}, {"Output": 20})
+
+
 def test_a_mock_can_be_a_replacement():
     add = Mock(return_value=7)
     assert testing.run_pipeline(summing, replace={steps.add: add}, numbers=[5]).outputs == {"Output": 7}

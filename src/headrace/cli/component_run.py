@@ -66,7 +66,7 @@ def _run(component: Component[..., Any], flags: Mapping[str, Any], spelt: Callab
         if inputs[copy] and _real(inputs[copy]) in map(_real, places.values()):
             raise InputError(f"{flag_of(copy)} is for a second copy, so it cannot be where an artifact goes")
     sources = [inputs[name] for name, port in interface.inputs.items() if port.role == "source"]
-    # A component that can publish by itself is given the place, which spares its output a detour.
+    # A component that can publish by itself is given the destination, which saves copying its output.
     direct = {n: p.file.copy_at for n, p in artifacts.items() if n in places and p.file.copy_at}
     direct = {name: copy for name, copy in direct.items() if not inputs[copy]}
     _check_places(places, kinds, sources, overwrite, direct)

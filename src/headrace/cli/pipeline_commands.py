@@ -150,9 +150,9 @@ def run_command(**flags: Any) -> None:
 @click.command(
     "debug",
     help="Runs one task of an earlier run in the foreground.\n\n"
-    "RUN is a run's folder, or `last`. The task gets its recorded inputs and today's code. breakpoint() "
-    "works, and at a terminal a failure opens pdb. The run is left as it was, but whatever the task "
-    "writes elsewhere is real.",
+    "RUN is a run's folder, or `last`. The task runs your current code on its recorded inputs. "
+    "breakpoint() works, and at a terminal a failure opens pdb. The run is left as it was, but anything "
+    "that the task does outside the run, such as publishing, happens again.",
     epilog=example("headrace debug last 'fit[2]'"),
 )
 @click.argument("run")
@@ -207,7 +207,9 @@ def compile_command(**flags: Any) -> None:
 @click.option("--namespace", metavar="NAME", help="Kubeflow: the profile's namespace.")
 @click.option("--experiment", metavar="NAME", help="Kubeflow: the experiment, which is created if it is new.")
 @click.option("--project", metavar="ID", help="The Google Cloud project. Required for Vertex AI.")
-@click.option("--region", "--location", metavar="NAME", help="Such as us-central1. Required for Vertex AI.")
+@click.option(
+    "--region", "--location", metavar="NAME", help="The region, such as us-central1. Required for Vertex AI."
+)
 @click.option("--pipeline-root", metavar="URI", help="Where artifacts are stored. Required for Vertex AI.")
 @click.option("--service-account", metavar="NAME", help="The account that the tasks run as.")
 @click.option("--token", metavar="REF", help="A bearer token, as env:NAME or file:PATH.")

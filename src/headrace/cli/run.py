@@ -54,7 +54,7 @@ def run(
     volume: Sequence[str],
 ) -> None:
     if rerun and not resume:
-        raise InputError("--rerun goes with --resume, without which every task runs")
+        raise InputError("--rerun needs --resume. Without --resume, every task runs anyway.")
     source = compiled(pipeline)
     plan = read_plan(source.text, source.name)
     values = parameters.bind(plan.root.inputs, given_parameters(param, params))
@@ -63,12 +63,12 @@ def run(
     for problem in kubeflow_problems(plan, values):
         warn(problem.message)
     if as_json and "artifacts" in plan.root.outputs and not plan.root.outputs["artifacts"].is_artifact:
-        raise InputError("--json keeps the key `artifacts` for paths: give that output another name")
+        raise InputError("--json uses the key `artifacts` for paths: give that output another name")
     default = f"{RUNS}/{re.sub(r'[^a-z0-9]+', '-', plan.name.lower())}-{time.strftime('%Y%m%d-%H%M%S')}"
     with opened_run(resume, plan.name) if resume else nullcontext() as earlier:
         output = OutputFolder(out or new_folder(default), RUN_FOLDER, overwrite)
         with ExitStack() as afterwards, output.filling(lambda: new_folder(default)) as folder:
-            # Now for a run that gets killed, and again for one that ends up in another place.
+            # It is noted now in case the run is killed, and again afterwards in case it has moved.
             note_as_last(plan.name, output.destination)
             afterwards.callback(lambda: note_as_last(plan.name, output.destination))
             if earlier:

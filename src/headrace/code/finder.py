@@ -136,7 +136,7 @@ class Finder:
         return self._follow(home, names - {""}, parents=True)
 
     def doubts_of(self, home: Module, statements: list[Statement]) -> Iterable[str]:
-        """Returns the doubts about only these statements of `home`, and the modules that they import."""
+        """Says why these statements of `home`, or the modules they import, may need more than was found."""
         modules = self.imported_by(home, statements).values()
         pieces = [(home, statements), *((one, self.statements_of(one)) for one in modules if one != home)]
         names = {name.partition(".")[0] for one, taken in pieces for name in _imports(one, taken)}

@@ -107,7 +107,7 @@ class Source:
 
     @cached_property
     def _steps(self) -> set[str]:
-        """The names of components and pipelines, which a message often has and a library never looks up."""
+        """The names of components and pipelines. Messages often mention them, which is not a use of them."""
         made = (s for s in self.statements if any(map(calls.MAKES_A_STEP.fullmatch, s.mentions)))
         return {name for statement in made for name in statement.binds}
 

@@ -70,7 +70,8 @@ def pipelines_page(pipelines: Mapping[str, str]) -> str:
     parts = [
         "# Pipelines",
         _GENERATED,
-        "Each YAML loads on Kubeflow and on Vertex AI, and runs here with `headrace run`.",
+        "Run one on your machine with `headrace run NAME --param KEY=VALUE`. For Kubeflow or Vertex AI, "
+        "compile it with `headrace compile NAME --image IMAGE --target kubeflow` or `--target vertex`.",
     ]
     for name, text in pipelines.items():
         spec, _ = parse_documents(text, name)

@@ -24,5 +24,5 @@ def mark_reusable(task: Any, interface: Interface, locations: Iterable[Port]) ->
         task.container_spec.args = [*kept, flag] if enable_caching else kept
         return set_caching_options(enable_caching, *more, **options)
 
-    # The YAML cannot tell a user's call from ours.
+    # The YAML does not show who turned caching off, so a user's own call has to remove the mark here.
     task.set_caching_options = set_and_unmark

@@ -48,7 +48,7 @@ def _run(flags: dict[str, str], is_users: bool) -> None:
     with recording_failure(output_file_of(executor_input)), terminable(), _advising(flags):
         _provide(flags)
         if "component" in flags:
-            # Not for our own components, whose clients' logs would show.
+            # Our own components keep the default level, or their storage clients would fill the log.
             if is_users:
                 # A module that logs on import installs a handler, after which `basicConfig` does nothing.
                 logging.getLogger().setLevel(logging.INFO)

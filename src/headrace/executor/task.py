@@ -55,7 +55,7 @@ class Executor:
                 with _pinning(interface):
                     result = _call(interface.function, _held(interface, arguments) | outputs.arguments)
             except Exception:
-                # A report so far often explains the failure, which matters more than one in saving it.
+                # The partial report often explains the failure. An error in saving it must not hide that.
                 with contextlib.suppress(Exception):
                     if _is_chief():
                         outputs.save_filled_in()
@@ -103,7 +103,7 @@ def _pinning(interface: Interface) -> contextlib.AbstractContextManager[None]:
 
 
 def _held(interface: Interface, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Takes off each Source the pin that `locate-file` may have put on it, and holds the task to it."""
+    """Removes the version that `locate-file` may have added to a Source, and has storage enforce it."""
 
     def held(value: Any) -> Any:
         if isinstance(value, list):

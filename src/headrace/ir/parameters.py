@@ -91,7 +91,7 @@ def read_file(location: str) -> dict[str, Any]:
             pass
         else:
             # JSON is not left to the YAML parser, which misreads its escaped surrogate pairs.
-            members = from_text(text, "STRUCT", name)
+            members: dict[str, Any] = from_text(text, "STRUCT", name)
             return members | {
                 key: json.dumps(value) if isinstance(value, bool) else written[key]
                 for key, value in members.items()

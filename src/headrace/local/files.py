@@ -14,7 +14,7 @@ from headrace.ir.plan import Stored
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """A hard link changes `touched`, so two files are equal without it."""
+    """`written` is the mtime and `touched` the ctime, which a hard link changes and `==` ignores."""
 
     size: int = 0
     written: int = 0
@@ -78,7 +78,7 @@ def texts_in(value: Any) -> list[str]:
 
 
 def moved(value: Any, moves: Mapping[str, str]) -> Any:
-    """Rewrites the paths in a value that are at or below an old place. Of two, the longer place counts."""
+    """Rewrites the paths in a value that are at or below an old place. The longest match is used."""
     # Most values hold no path, and a pattern is slow to compile.
     if not any(place in text for text in texts_in(value) for place in moves):
         return value

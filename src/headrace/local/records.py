@@ -134,14 +134,13 @@ class Request:
     def sources(self) -> set[str]:
         """The artifact inputs that are a `Source`, each of which has a parameter for its address too."""
         inputs = self.task.step.inputs
-        artifacts = (name for name, slot in inputs.items() if slot.is_artifact)
-        return {name for name in artifacts if f"{name}_uri" in inputs or f"{name}_uris" in inputs}
+        return {name for name, slot in inputs.items() if slot.is_artifact and f"{name}_uri" in inputs}
 
     @property
     def locations(self) -> set[str]:
         """The parameters that name files or folders to read."""
         rule = read_reuse_rule(self.container.command) or ReuseRule()
-        return {*rule.reads, *(name + end for name in self.sources for end in ("_uri", "_uris"))}
+        return {*rule.reads, *(f"{name}_uri" for name in self.sources)}
 
 
 # Returns the outputs by name, or raises a `HeadraceError` with the cause.

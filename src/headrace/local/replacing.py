@@ -12,7 +12,7 @@ from headrace.code.finder import name_in_module
 from headrace.errors import HeadraceError, InputError
 from headrace.executor import Executor
 from headrace.executor.failure import USER_CODE_FAILED, cause_of
-from headrace.interface.signature import Interface, interface_of
+from headrace.interface.signature import Interface, declared_interface, interface_of
 from headrace.ir.command import function_of
 from headrace.ir.plan import Container, Plan
 from headrace.local.launcher import Launch
@@ -29,15 +29,13 @@ def replacing(plan: Plan, replace: Mapping[Any, Any]) -> tuple[Callable[[TaskRun
             f"the keys of `replace` are the components themselves, not names such as {names[0]!r}"
         )
     # A mock claims to have every attribute.
-    stand_ins = [
-        (interface_of(real), inspect.getattr_static(fake, "python_func", fake))
-        for real, fake in replace.items()
-    ]
+    stand_ins = [(real, inspect.getattr_static(fake, "python_func", fake)) for real, fake in replace.items()]
     for real, fake in stand_ins:
+        name = interface_of(real).name
         if not callable(fake):
-            raise InputError(f"the replacement for {real.name} is not a function")
+            raise InputError(f"the replacement for {name} is not a function")
         if not any(_runs(container, real) for container in plan.containers.values()):
-            raise InputError(f"{real.name} cannot be replaced, since no task of {plan.name} runs it")
+            raise InputError(f"{name} cannot be replaced, since no task of {plan.name} runs it")
     turn = asyncio.Lock()
 
     def wrap(inner: TaskRunner) -> TaskRunner:
@@ -45,21 +43,29 @@ def replacing(plan: Plan, replace: Mapping[Any, Any]) -> tuple[Callable[[TaskRun
             for real, fake in stand_ins:
                 if _runs(request.container, real):
                     async with turn:
-                        return await asyncio.to_thread(_call, request, real, fake)
+                        return await asyncio.to_thread(_call, request, interface_of(real), fake)
             return await inner(request)
 
         return run
 
     left = {
-        name: c for name, c in plan.containers.items() if not any(_runs(c, real) for real, _ in stand_ins)
+        label: c for label, c in plan.containers.items() if not any(_runs(c, real) for real, _ in stand_ins)
     }
     return wrap, dataclasses.replace(plan, containers=left)
 
 
-def _runs(container: Container, interface: Interface) -> bool:
+def _runs(container: Container, component: Any) -> bool:
     module, function = function_of(container)
-    if not interface.strict:
-        return (module, function) == ("", interface.name)
+    if not (interface := declared_interface(component)):
+        # A stock component names no module, so only its source tells it from another of the same name.
+        spec = getattr(component, "component_spec", None)
+        same_source = (
+            not (spec and container.source) or container.source in spec.implementation.container.command
+        )
+        return (module, function) == (
+            "",
+            getattr(component, "python_func", component).__name__,
+        ) and same_source
     # A notebook's or a script's module has another name in a task.
     own = interface.function.__module__
     is_own = module == own or (own == "__main__" and container.runs == "ours")

@@ -31,7 +31,7 @@ MAX_ROUNDS = 100_000
 
 @dataclass(frozen=True)
 class Outcome:
-    """`failed` names the tasks at fault; those that were not run because of them carry it on.
+    """`failed` names the tasks that failed. A task that did not run because of them passes the names on.
 
     `acted` names a task, if there was any, that may have changed something outside the run.
     """

@@ -37,8 +37,8 @@ def audit_models(
             ai.onnx.ml.*. By default all are allowed.
         max_bytes: The largest size that a model may have, with external data and shards. 0 means no limit.
         token: A reference to a bearer token, such as env:NAME. It is sent to every model's URL.
-        runtime: Refuse a model whose IR version, opsets or graph this release cannot load, such as
-            onnxruntime==1.17. Kernels for each type are not checked.
+        runtime: A release such as onnxruntime==1.17. A model is refused if that release cannot load its IR
+            version, opsets or graph. Whether it has a kernel for each data type is not checked.
         allow_pickle: Accept a PyTorch checkpoint whose pickle refers to code that tensors do not need.
             This is on by default.
     """

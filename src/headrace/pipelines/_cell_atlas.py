@@ -35,15 +35,15 @@ def cell_atlas(
 ) -> Atlas:
     """Verifies a dataset, then exports its CXG, loads its neighbour graph and reads a model's header.
 
-    The three run side by side, and only once the dataset has passed.
+    Those three steps run side by side, and only after the dataset has passed.
 
     Args:
         dataset: The folder, prefix or file to verify.
         h5ad: The path of the h5ad file inside the dataset.
         model: An ONNX model's path or URL.
-        redis_url: The server or cluster that takes the graph, with X_pca as its node features.
+        redis_url: The Redis server or cluster to load the graph into. X_pca becomes its node features.
         manifest: The manifest, if it is not at the top of the dataset.
-        namespace: Lets several graphs share a server.
+        namespace: A name for the graph, so that several graphs can share a server.
         password: A reference to Redis's password, such as env:NAME.
         token: A reference to a bearer token for the model's URL.
         allow_damaged: Report damaged data files and gaps in numbered shards as warnings, not errors.

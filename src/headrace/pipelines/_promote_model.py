@@ -25,7 +25,7 @@ def promote_model(
     allow_pickle: bool = True,
     token: str = "",
 ) -> Promotion:
-    """Audits a new model, compares it with the live one, and fails unless it can take that one's place.
+    """Audits a new model, compares it with the live one, and fails unless it can replace the live one.
 
     Nothing is copied or deployed: put that step after this pipeline.
 
@@ -36,8 +36,8 @@ def promote_model(
         allowed_operators: The operators that a model may use, such as MatMul, com.microsoft.Attention or
             ai.onnx.ml.*. By default all are allowed.
         max_bytes: The largest size that a model may have, with external data and shards. 0 means no limit.
-        runtime: Refuse a model whose IR version, opsets or graph this release cannot load, such as
-            onnxruntime==1.17. Kernels for each type are not checked.
+        runtime: A release such as onnxruntime==1.17. A model is refused if that release cannot load its IR
+            version, opsets or graph. Whether it has a kernel for each data type is not checked.
         allow_pickle: Accept a PyTorch checkpoint whose pickle refers to code that tensors do not need.
             This is on by default.
         token: A reference to a bearer token, such as env:NAME. It is sent to both models' URLs.

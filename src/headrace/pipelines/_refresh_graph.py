@@ -44,22 +44,22 @@ def refresh_graph(
     Args:
         dataset: The folder, prefix or file to verify.
         edges: The path of the edge list or the schema document inside the dataset.
-        redis_url: The server or cluster.
+        redis_url: The URL of the Redis server or cluster.
         manifest: The manifest, if it is not at the top of the dataset.
         node_features: The path of the node features inside the dataset.
         edge_features: The path of the edge features inside the dataset.
-        model: An ONNX model whose input must have the features' width and dtype. Empty for no check.
+        model: An ONNX model whose input must have the features' width and dtype. By default none is checked.
         undirected: Store each row as an edge in both directions.
-        remap_ids: Number string or sparse ids from 0, and write id_map.
-        num_buckets: The hashes that the graph is spread over.
-        namespace: Lets several graphs share a server.
+        remap_ids: Renumber text or sparse node ids from 0, and write the mapping to id_map.
+        num_buckets: How many Redis hashes the graph is spread over.
+        namespace: A name for the graph, so that several graphs can share a server.
         password: A reference to Redis's password, such as env:NAME.
         token: A reference to a bearer token for the model's URL.
         allow_damaged: Report damaged data files and gaps in numbered shards as warnings, not errors.
         keep_ids: Keep the number that each node has in the live graph.
-        node_types: The types of the sources and the targets, as in user,movie.
+        node_types: The node types of the sources and of the targets, such as ["user", "movie"].
         update: Add the edges and store the feature rows in the live graph, instead of replacing it. Then
-            edges may be empty, and the live graph settles undirected, remap_ids and num_buckets.
+            edges may be empty, and undirected, remap_ids and num_buckets are taken from the live graph.
     """
     verified = VerifiedDataset(dataset, manifest, allow_damaged)
     features = verified.locate(node_features, optional=True)

@@ -39,8 +39,9 @@ def verify_sharded(
     Args:
         dataset: The folder, prefix or file to verify.
         manifest: The manifest, if it is not at the top of the dataset.
-        shards: How many tasks, up to 100. No more than 96 are made, which is all that Vertex AI can merge.
-        mode: all_checks, basic_checks or no_checks.
+        shards: How many tasks share the work, up to 100. At most 96 are started, because Vertex AI cannot
+            merge the results of more.
+        mode: How much to check: all_checks, basic_checks or no_checks.
         config: The Hugging Face config to check, where there are several.
         allow_damaged: Report damaged data files and gaps in numbered shards as warnings, not errors.
         include: Check only the files that match one of these globs.

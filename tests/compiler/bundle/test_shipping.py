@@ -344,7 +344,7 @@ def test_yaml_is_shipped_only_with_the_source_that_it_came_from(project):
     Path("main.yaml").write_text(compiled("shop/flow.py:main").text)
     assert shipped("main.yaml") == shipped()
     project({"shop/maths.py": "def scale(n): return 0"})
-    with pytest.raises(InputError, match=r"shop\.flow:price is not as it was"):
+    with pytest.raises(InputError, match=r"shop\.flow:price has changed since"):
         shipped("main.yaml")
 
 

@@ -65,7 +65,7 @@ def start_of(interface: Interface, pipeline: object | None) -> Start:
             raise DefinitionError(
                 f"{too_large(interface.name, bundle)} Move it to a module, and compile with --ship-code."
             )
-        # Code whose source cannot be read has been warned of.
+        # If the source cannot be read, `digest_flag` has already warned of that.
         with contextlib.suppress(DefinitionError):
             for difference in dict.fromkeys(drift.differences(finder.of(function), finder)):
                 warn(f"{interface.task_name} may not run as it does here: {difference}")

@@ -15,11 +15,11 @@ def statements_for(code: Code, source: Source, *, whole: bool) -> list[Statement
     read = frozenset().union(*(statement.reads for statement in (*source.statements, *source.main_blocks)))
 
     def acts(statement: Statement) -> bool:
-        """An import that nothing reads is there for what it does, as is that of a module which registers."""
+        """An import is kept for its side effects if nothing reads it, or if its module has such effects."""
         if not all(isinstance(node, ast.Import | ast.ImportFrom) for node in _simple(statement)):
             return whole
         names = set(imports_of(statement, code.home.package))
-        # The name is then no module, and `code.modules` says whether the module that holds it acts.
+        # For `from a import b` where b is no module, `code.modules` says whether importing a has effects.
         is_member = isinstance(statement.node, ast.ImportFrom) and len(names & code.needed.keys()) == 1
         return not (is_member or statement.binds & read) or not names.isdisjoint(code.modules)
 

@@ -95,7 +95,7 @@ def _requires(name: str) -> list[Requirement]:
 
 
 def _with_version(name: str) -> str:
-    """Replaces an image's older release, but not of NumPy, which its compiled packages rely on."""
+    """Adds a lower bound, so that pip upgrades an old release. An image's packages rely on its own NumPy."""
     if name == "numpy":
         return name
     # The same code gives other results under pandas 2 and 3, as with `frame.a.fillna(0, inplace=True)`.

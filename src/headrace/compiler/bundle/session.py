@@ -62,7 +62,7 @@ def statements_for(function: Callable[..., Any], code: Code) -> list[Statement]:
 
 
 def notebook_files(statements: Sequence[Statement]) -> dict[str, str]:
-    """A file for each cell keeps its lines true. Its name is not the cell's number, which a rerun changes."""
+    """Each cell gets a file, which keeps its line numbers. The name avoids `In[N]`, which a rerun changes."""
     cells = {}
     for position, (_, group) in enumerate(groupby(statements, lambda statement: statement.file), 1):
         cell = list(group)

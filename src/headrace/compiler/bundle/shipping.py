@@ -45,7 +45,7 @@ class Shipper:
     def ship(self, spec: dict[str, Any], containers: Mapping[str, dict[str, Any]], *, on_argo: bool) -> None:
         """Changes `spec`, and those `containers` in it that run a user's component."""
         users = {label: one for label, one in containers.items() if lacks_its_code(one)}
-        if not any(_is_a_user_s(container) for container in containers.values()):
+        if not any(_runs_users_code(container) for container in containers.values()):
             note("There is no code to ship. Headrace's own components run in its image.")
         root = self._root or spec.get("defaultPipelineRoot")
         interfaces = {
@@ -53,7 +53,8 @@ class Shipper:
         }
         bundles = {label: self._bundle(container, interfaces) for label, container in users.items()}
         inline = {label: bundle for label, bundle in bundles.items() if command.fits_inline(bundle)}
-        # A run may pass a longer list. With a bucket that costs little to allow for, but a warning is noise.
+        # A run may pass a longer list than the default. Assuming so costs little if there is a bucket.
+        # Without one it would give needless warnings, so the defaults are counted then.
         lengths = {} if root else _default_lengths(spec, self._given)
         if on_argo and (problem := _overfills_argo(spec, inline, lengths)):
             if root:
@@ -82,7 +83,9 @@ class Shipper:
             interface = interfaces[reference]
             recorded = [word for word in container["args"] if word.startswith(command.DIGEST_FLAG)]
             if recorded != [command.digest_flag(interface, self._finder)]:
-                raise InputError(f"{reference} is not as it was when this was compiled: ship from the source")
+                raise InputError(
+                    f"{reference} has changed since this YAML was compiled: compile it from its source"
+                )
             bundle = self._bundles[reference] = bundle_of(interface, self._finder, interfaces.values())
             if _has_headrace(container.get("image", "")):
                 bundle = replace(bundle, uncovered=requirements.beyond_headrace(bundle.uncovered))
@@ -193,12 +196,12 @@ def _reference(container: Mapping[str, Any]) -> str:
     return str(arguments[arguments.index("--component") + 1]) if "--component" in arguments[:-1] else ""
 
 
-def _is_a_user_s(container: Mapping[str, Any]) -> bool:
+def _runs_users_code(container: Mapping[str, Any]) -> bool:
     return not (_reference(container) or "headrace.").startswith("headrace.")
 
 
 def lacks_its_code(container: Mapping[str, Any]) -> bool:
-    return _is_a_user_s(container) and not is_shipped(container["command"])
+    return _runs_users_code(container) and not is_shipped(container["command"])
 
 
 def _has_headrace(image: str) -> bool:

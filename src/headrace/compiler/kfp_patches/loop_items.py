@@ -1,4 +1,4 @@
-"""Brings a loop's item to each task that uses it, in the cases where kfp's compiler loses the way.
+"""Brings a loop's item to each task that uses it, in the cases that kfp's compiler gets wrong.
 
 kfp does not recognise an item inside an f-string, does not pass on a list whose item goes unused, and hands
 a group one member where the group needs the whole item. It then fails an assertion, or writes YAML that asks

@@ -17,7 +17,7 @@ from headrace.interface.json_values import Mismatch, key_of, key_text, one_level
 from headrace.interface.scalars import ValueType
 from headrace.progress import warn
 
-# These test such values themselves, and mean "is there one?".
+# These libraries test such values themselves, only to see whether one was given.
 _LIBRARIES = ("kfp.", "google_cloud_pipeline_components.", "headrace.compiler.")
 _STANDARD = (sysconfig.get_path("stdlib"), "<")
 _RUN_VALUE = "a pipeline parameter or a task's output"
@@ -32,7 +32,7 @@ def watching_branches() -> Iterator[None]:
     def comparison(_: ConditionOperation) -> bool:
         if line := _users_line(sys._getframe(1)):
             raise DefinitionError(
-                f"{line} has Python decide a comparison before the run, where it would always count as true. "
+                f"{line} tests a comparison in Python before the run, where it would always count as true. "
                 "Write `with dsl.If(a > b):` for `if`, one dsl.If inside another for `and`, dsl.Elif for "
                 "`or`, and the opposite comparison for `not`."
             )
@@ -42,7 +42,7 @@ def watching_branches() -> Iterator[None]:
         if (line := _users_line(sys._getframe(1))) and line not in warned:
             warned.add(line)
             warn(
-                f"{line} has Python test {channel.full_name} before the run, where it always counts as true. "
+                f"{line} tests {channel.full_name} in Python before the run, where it always counts as true. "
                 'To branch on its value, write `with dsl.If(value == True):` or `with dsl.If(value != ""):`.'
             )
         return True

@@ -1,4 +1,4 @@
-"""kfp's names for parameter types, and what keeps the type of a loop's item and of its members.
+"""Names parameter types for kfp, and keeps the types of a loop's item and of its members.
 
 kfp declares an item as text unless it can read a type from a name such as `List[int]`, and Kubeflow's driver
 then turns the item into text. Such names are not enough: they cannot give a dataclass's fields different

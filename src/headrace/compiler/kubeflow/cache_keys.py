@@ -31,7 +31,7 @@ def key_by_environment(spec: dict[str, Any], platform: Mapping[str, Any]) -> Non
             digest = hashlib.sha256(json.dumps([values, sources], sort_keys=True).encode()).hexdigest()
             inputs = task.setdefault("inputs", {}).setdefault("parameters", {})
             inputs[_INPUT] = {"runtimeValue": {"constant": digest[:32]}}
-            # A name may be a value of the run, which the digest cannot hold.
+            # A name may be a parameter or a task's output, which is not known yet, so it becomes an input.
             names = (entry[key] for entry in sources for key in _NAMES if key in entry)
             for index, name in enumerate(name for name in names if "runtimeValue" not in name):
                 inputs[f"{_INPUT}_{index}"] = copy.deepcopy(name)

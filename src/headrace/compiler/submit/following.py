@@ -11,8 +11,8 @@ from headrace.phrases import first_few
 from headrace.progress import note, warn
 
 POLL_SECONDS = 5.0
-# A port-forward or a gateway drops out now and then. This many polls in a row may fail.
-_PATIENCE = 12
+# A port-forward or a gateway drops out now and then. Following ends once this many polls in a row fail.
+_MAX_FAILED_POLLS = 12
 _ENDS = ("succeeded", "failed", "canceled", "cancelled", "skipped")
 # Kubeflow lists every node of the Argo workflow, and these only wrap the pipeline's own tasks.
 _WRAPPER = re.compile(r"root|executor(\(\d+\))?|iteration-(item|iterations.*)|.*-driver(\(\d+\))?|.*\.onExit")
@@ -38,7 +38,7 @@ def follow(look: Callable[[], RunState]) -> None:
     # The rounds of a loop have one name, so they are numbered as they appear.
     namesakes: dict[str, dict[str, int]] = defaultdict(dict)
     while True:
-        run = _patiently(look)
+        run = _with_retries(look)
         for task in run.tasks:
             if shown.get(task.id) != task.state:
                 shown[task.id] = task.state
@@ -54,22 +54,22 @@ def follow(look: Callable[[], RunState]) -> None:
     note("The run succeeded.")
 
 
-def _patiently(look: Callable[[], RunState]) -> RunState:
+def _with_retries(look: Callable[[], RunState]) -> RunState:
     failures = 0
     while True:
         try:
             return look()
         except StoreError as error:
             failures += 1
-            if failures == _PATIENCE or isinstance(error, DeniedError):
-                raise type(error)(f"lost sight of the run, which has not been stopped: {error}") from None
+            if failures == _MAX_FAILED_POLLS or isinstance(error, DeniedError):
+                raise type(error)(f"the run was not stopped, but its state cannot be read: {error}") from None
             if failures == 1:
-                warn(f"Asking again, because {error}")
+                warn(f"The run's state will be asked for again: {error}")
         time.sleep(POLL_SECONDS)
 
 
 def kubeflow_state(run: Any) -> RunState:
-    """Reads a run of Kubeflow's v2beta1 API. A driver is shown only if it failed: no task then starts."""
+    """Reads a run of Kubeflow's v2beta1 API. A driver is shown only if it failed, before its task."""
     details = (run.run_details and run.run_details.task_details) or ()
     tasks = [TaskState(task.task_id, task.display_name or "", _word(task.state)) for task in details]
     own = [

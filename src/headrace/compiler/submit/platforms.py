@@ -146,7 +146,9 @@ def _sdk(where: Where) -> Iterator[None]:
         raise
     except Exception as error:
         status = getattr(error, "status", None) or getattr(error, "code", None)
-        detail = " ".join(str(getattr(error, "body", None) or error).split())[:500]
+        # kfp's own text for an error lists the response's headers, which may hold a session cookie.
+        said = (error.body or getattr(error, "reason", "")) if hasattr(error, "body") else error
+        detail = " ".join(str(said).split())[:500]
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             reason = re.search(r"certificate verify failed: (.*?)\.? \(_ssl", str(error))
             raise DeniedError(

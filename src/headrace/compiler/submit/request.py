@@ -83,7 +83,7 @@ def prepare(text: str, name: str, where: Where, given: Mapping[str, Any], run_na
 
 def _check_flags(where: Where) -> None:
     if missing := [flag_of(field) for field in _NEEDED[where.target] if not getattr(where, field)]:
-        raise InputError(f"--target {where.target} needs {', '.join(missing)}: nothing is guessed")
+        raise InputError(f"--target {where.target} needs {', '.join(missing)}")
     if unused := [flag_of(field) for field in _FOREIGN[where.target] if getattr(where, field)]:
         raise InputError(f"--target {where.target} does not take {', '.join(unused)}")
     if where.target == "kubeflow" and not str(where.endpoint).startswith(("http://", "https://")):

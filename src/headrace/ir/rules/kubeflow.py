@@ -195,7 +195,7 @@ def _state_of(dag: Dag, outputs: Mapping[str, Mapping[str, _Value]]) -> _Value:
 
 def _left_running(cause: str, advice: str) -> _Value:
     message = (
-        f"comes from a block that Kubeflow may take to be still running if {cause}. An exit task is then "
+        f"comes from a block that Kubeflow may report as still running if {cause}. An exit task is then "
         f"told RUNNING, and dsl.OneOf fails. {advice}"
     )
     return _Value(flaw=Problem(message, False))

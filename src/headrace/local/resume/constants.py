@@ -1,4 +1,4 @@
-"""Digests the value of a constant that its source does not settle, such as settings read from a file."""
+"""Digests a constant whose value does not follow from its source, such as settings read from a file."""
 
 import hashlib
 import inspect

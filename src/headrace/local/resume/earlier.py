@@ -105,7 +105,7 @@ def _last(pipeline: str) -> str:
             if pipeline in ("", read_run(file.parent, "").pipeline):
                 return str(file.parent)
     which = f"no run of {pipeline}" if pipeline else "no run"
-    raise NotFoundError(f"there is {which} that was started from this folder, so `last` means nothing yet")
+    raise NotFoundError(f"`last` was not found: there is {which} that was started from this folder")
 
 
 def link_tree(old: Path, new: Path, run: Path) -> None:

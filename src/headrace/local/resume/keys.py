@@ -77,7 +77,7 @@ class Keys:
         """Raises `DoubtError` if the key, taken before the task ran, may not say what the task saw."""
         if not self.code_of(request).items() <= key.items():
             raise DoubtError("its code was edited while it ran")
-        # A task that wrote to a path it was given would not write there again once the file is removed.
+        # A task that writes to a path it was given has to run each time, or that file might be missing.
         for name, version in (await self._files(request, remote=False)).items():
             if key.get(name) != version:
                 raise changed_while_running(name)
@@ -85,13 +85,12 @@ class Keys:
     async def _files(self, request: Request, *, remote: bool) -> dict[str, str]:
         """Any parameter that names a local file or folder is taken for one that the task reads."""
         versions: dict[str, str] = {}
-        declared, sources = request.locations, request.sources
+        declared, sources = request.locations, {f"{name}_uri": name for name in request.sources}
         for name, value in sorted(request.values.items()):
             for text in () if isinstance(value, tuple) else filter(None, texts_in(value)):
                 known = name in declared or text.startswith(f"{self._run}/")
                 if (remote or "://" not in text) if known else _is_path(text):
-                    argument = name.rpartition("_")[0] if name.rpartition("_")[0] in sources else name
-                    shown = f"{moved(redact(text), {str(self._run): 'RUN'})} ({argument})"
+                    shown = f"{moved(redact(text), {str(self._run): 'RUN'})} ({sources.get(name, name)})"
                     most = math.inf if known else MOST_UNDECLARED_FILES
                     version = await asyncio.to_thread(self._versions.of, os.path.expanduser(text), most=most)
                     versions[shown] = versions.get(shown, "") + version
@@ -101,7 +100,7 @@ class Keys:
         container = request.container
         rule = read_reuse_rule(container.command)
         if container.runs == "host":
-            raise DoubtError("it is a command, whose code cannot be seen")
+            raise DoubtError("it runs a container's command, whose code cannot be compared")
         if rule is None and function_of(container)[0].startswith("headrace."):
             raise DoubtError("it may act outside the run, or its caching is off")
         if rule is None and not request.task.cached:
@@ -111,8 +110,8 @@ class Keys:
         if container.kubernetes.get("pvcMount"):
             raise DoubtError("it mounts a volume")
         texts = texts_in([dict(request.values), dict(container.env), container.command])
-        shared = (f"{self._run}/tasks/", str(self._run), "$.workspace_path", "$.pipeline_root")
-        if any(mark in text.replace(shared[0], "") for text in texts for mark in shared[1:]):
+        shared = (str(self._run), "$.workspace_path", "$.pipeline_root")
+        if any(mark in text.replace(f"{self._run}/tasks/", "") for text in texts for mark in shared):
             raise DoubtError("it uses the run's workspace")
 
     async def _artifact(self, stored: Stored) -> list[str]:
@@ -134,7 +133,7 @@ def _is_path(text: str) -> bool:
 
 
 def _secret(reference: str) -> str:
-    """A secret may decide more than access, as a database's address does."""
+    """A secret counts because it may change the result, as with a database's address."""
     try:
         return slow_digest(Secret(reference).reveal())
     except HeadraceError:

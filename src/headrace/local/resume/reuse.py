@@ -64,7 +64,7 @@ class Reuse:
         finally:
             for name in (READS, USES):
                 (request.folder / name).unlink(missing_ok=True)
-            # Without its record a task only runs again.
+            # If the record cannot be written, the only harm is that a resumed run repeats the task.
             with contextlib.suppress(OSError):
                 write_record(kept, request.folder)
 
@@ -73,7 +73,7 @@ class Reuse:
     ) -> None:
         kept.outputs = Ports.of(outputs)
         try:
-            # Those after it need this even if it cannot be reused itself.
+            # The keys of later tasks cover these files, even if this task cannot be reused itself.
             if kept.outputs.artifacts:
                 await asyncio.to_thread(self._look_at_strays, request, kept)
             if not kept.doubt:
@@ -147,7 +147,7 @@ class Reuse:
             points_back
             and moved(old.record.inputs.values(), {was_at: str(self._run)}) != kept.inputs.values()
         ):
-            raise DoubtError("it hands on the path of an input that has moved")
+            raise DoubtError("it returns the path of an input that has moved")
         changed = [at for at, version in old.record.reads.items() if self._versions.of(at) != version]
         changed += [at for at, names in old.record.listed.items() if self._versions.of_names(at) != names]
         if changed:
@@ -207,5 +207,10 @@ def _match(earlier: EarlierRun, kept: TaskRecord) -> EarlierTask:
         raise DoubtError("it did not succeed before")
     changed = differences(same.record.key, kept.key)
     raise DoubtError(
-        same.record.doubt or (explained(changed) if changed else "another round took its result")
+        same.record.doubt
+        or (
+            explained(changed)
+            if changed
+            else "its earlier result was reused for another round with the same inputs"
+        )
     )

@@ -38,7 +38,7 @@ def stamp_of(files: Listing) -> str:
 
 
 class Versions:
-    """What this run made goes by its bytes, which are read once. Anything else goes by its store's word."""
+    """This run's own files are hashed, once. Others are known by size and times, or by a store's version."""
 
     def __init__(self, run: Path) -> None:
         self._run = run
@@ -47,7 +47,7 @@ class Versions:
         self.strays: dict[Path, dict[str, Content]] = {}
 
     def of(self, location: str, *, most: float = math.inf, still_since: float = math.inf) -> str:
-        """Raises `DoubtError` where there is no telling.
+        """Raises `DoubtError` if the version cannot be known.
 
         That includes a local folder of more than `most` entries, and one changed after `still_since` (in ns).
         """
@@ -105,7 +105,7 @@ def _hash(file: Path) -> str:
 
 
 def _is_ours(folder: str) -> bool:
-    """A `Source` may be the very folder that the runs are kept in."""
+    """Headrace's own folders are left out, since a `Source` may be the folder that holds the runs."""
     name = os.path.basename(folder)
     return name == RUNS or name.startswith(".headrace-") or os.path.exists(f"{folder}/{RUN_FOLDER.marker}")
 
