@@ -16,7 +16,19 @@ from headrace.datasets import record_manifest, verify
 from headrace.datasets.compare import keys
 from headrace.datasets.rows import batches
 from headrace.datasets.rows.values import spelled_column
-from tests.datasets.making import SPLITS, arrow, errors, lines, only, parquet, png, tar, write, zipped
+from tests.datasets.making import (
+    SPLITS,
+    arrow,
+    errors,
+    lines,
+    only,
+    parquet,
+    png,
+    tar,
+    tfrecord,
+    write,
+    zipped,
+)
 
 key_lists = st.lists(
     st.tuples(st.integers(0, 9), st.sampled_from(["a", " a ", "b"])), min_size=1, max_size=25
@@ -98,6 +110,8 @@ MOMENT = datetime.datetime(2026, 1, 2, 3, 4, 5)
         ([{"bytes": png(), "path": "a.png"}], [png()], True),
         ([{"bytes": png(), "path": "a.png"}], [{"bytes": png(1), "path": "a.png"}], False),
         (["007"], ["7"], False),
+        (pa.array([1], pa.timestamp("ns")), ["1970-01-01T00:00:00.000000001Z"], True),
+        (pa.array([1], pa.timestamp("ns")), pa.array([2], pa.timestamp("ns")), False),
         ([2**62], [2**62 + 1], False),
         ([None, float("nan"), 1.0], [None, "", "2"], False),
     ],
@@ -157,6 +171,7 @@ def test_partition_keys_are_columns(tmp_path):
     assert verify(tmp_path, key_columns=["id", "day"], leakage_columns=["day"]).findings == ()
     write(tmp_path, {"split=test/day=2/p.parquet": parquet({"id": [2]})})
     assert only(verify(tmp_path, leakage_columns=["id", "day"]), "split_leakage").actual == 1
+    assert only(verify(tmp_path, leakage_columns=["day"]), "split_leakage").actual == 1
 
 
 @pytest.mark.parametrize(
@@ -166,12 +181,14 @@ def test_partition_keys_are_columns(tmp_path):
         {"test/b.png": png(1), "test/metadata.csv": "file_name\nb.png\n"},
         {"test.parquet": parquet({"image": [{"bytes": png(1), "path": None}]})},
         {"test.tar": tar({"0.image": png(1)})},
+        {"test.zip": zipped({"b.png": png(1), "b.json": "{}"})},
     ],
-    ids=["folder", "metadata", "embedded", "tar"],
+    ids=["folder", "metadata", "embedded", "tar", "zip"],
 )
-def test_images_are_compared_by_their_bytes(tmp_path, test):
+@pytest.mark.parametrize("mode", ["all_checks", "basic_checks"])
+def test_images_are_compared_by_their_bytes(tmp_path, test, mode):
     write(tmp_path, {"train/a.png": png(1), "train/b.png": png(2), **test})
-    result = verify(tmp_path, leakage_columns=["image"], splits=["test=test*"])
+    result = verify(tmp_path, mode=mode, leakage_columns=["image"], splits=["test=test*"])
     assert only(result, "split_leakage").actual == 1
 
 
@@ -199,6 +216,19 @@ def test_data_left_unread_fails_until_its_split_is_stated(tmp_path, names, split
         stated = verify(tmp_path, leakage_columns=["t"], splits=splits)
         assert errors(stated) == {("split_leakage", "test, train")}
         record_manifest(tmp_path, tmp_path / "manifest.json", overwrite=True)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"test.tfrecord": tfrecord(b"x")},
+        {"test.csv": "t\nb\n", "README.md": "---\nconfigs:\n- config_name: default\n  skiprows: 1\n---\n"},
+    ],
+    ids=["tfrecord", "skiprows"],
+)
+def test_rows_whose_columns_are_not_read_do_not_pass(tmp_path, files):
+    result = verify(write(tmp_path, {"train.csv": "t\na\n", **files}), leakage_columns=["t"])
+    assert ("check_not_made", next(iter(files))) in errors(result)
 
 
 def test_nothing_to_compare_is_no_pass(tmp_path):

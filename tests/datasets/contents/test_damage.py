@@ -123,7 +123,23 @@ def tiff(order):
     return (b"II" if order == "<" else b"MM") + struct.pack(order + "HIH", 42, 8, 2) + tags + bytes(64)
 
 
+def box(kind, content):
+    return struct.pack(">I4s", len(content) + 8, kind) + content
+
+
+def ogg_page(flags):
+    return b"OggS\0" + bytes([flags]) + bytes(20) + b"\1\x09" + b"x" * 9
+
+
+# The first end marker is that of a thumbnail.
+JPEG = b"\xff\xd8\xff\xe1\0\6\xff\xd8\xff\xd9\xff\xda\0\2" + b"x" * 30 + b"\xff\xd9"
+
 WHOLE = {
+    "a.jpg": JPEG,
+    "a.gif": b"GIF89a" + b"x" * 30 + b"\0;",
+    "a.bmp": b"BM" + struct.pack("<II", 40, 0) + b"x" * 30,
+    "a.mp4": box(b"ftyp", b"isom") + box(b"mdat", b"x" * 30) + box(b"moov", b""),
+    "a.ogg": ogg_page(2) + ogg_page(4),
     "a.tif": tiff("<"),
     "a.tiff": tiff(">"),
     "a.png": png(),
@@ -168,6 +184,10 @@ def test_a_whole_file_passes_with_no_manifest_and_no_cut_one_does(tmp_path, name
 def test_a_changed_byte_fails_the_formats_own_checksum(tmp_path, name, whole, part):
     write(tmp_path, {name: whole.replace(part, part.swapcase())})
     assert errors(verify(tmp_path, check_contents=True)) == {("damaged_file", name)}
+
+
+def test_a_phone_may_append_data_to_a_jpeg(tmp_path):
+    assert verify(write(tmp_path, {"a.jpg": JPEG + b"more"}), check_contents=True).findings == ()
 
 
 def test_samples_and_records_are_rows(tmp_path):
