@@ -161,3 +161,11 @@ def test_the_first_rows_of_a_report_show_every_kind_of_change():
     changes = [Change(kind, str(n), None, None, True) for kind in ("removed", "added") for n in range(30)]
     shown = _in_turns(changes)
     assert ([one.kind for one in shown[:2]], len(shown)) == (["removed", "added"], 60)
+
+
+def test_an_incomplete_model_is_compared_with_a_warning(tmp_path):
+    writers.safetensors_folder(tmp_path / "old", writers.arrays())
+    (whole,) = (tmp_path / "old").glob("*.safetensors")
+    (tmp_path / "cut.safetensors").write_bytes(whole.read_bytes()[:-1])
+    found = compare_models(whole, tmp_path / "cut.safetensors")
+    assert (found.compatible, found.warnings[0]) == (True, "the new model is incomplete")

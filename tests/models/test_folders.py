@@ -264,3 +264,13 @@ def test_numbered_onnx_files_are_each_a_model(tmp_path):
     (folder / "model-00002-of-00002.onnx").write_bytes(LINEAR[:99])
     assert inventory_models(folder, tmp_path / "t").statuses == {"passed": 1, "refused": 0, "unreadable": 1}
     assert audit(str(folder), Policy())[0]["status"] == "refused"
+
+
+def test_a_missing_shard_is_refused_and_a_linked_folder_is_named(tmp_path, caplog):
+    writers.safetensors_folder(folder := tmp_path / "registry", writers.arrays(), 3)
+    (folder / "model-00002-of-00003.safetensors").unlink()
+    (folder / "elsewhere").symlink_to(tmp_path)
+    for location in (folder, folder / "model.safetensors.index.json"):
+        assert inventory_models(location, tmp_path / "t").statuses["refused"] == 1
+        assert pq.read_table(tmp_path / "t")["complete"].to_pylist() == [False]
+    assert "links to folders were not followed: elsewhere" in caplog.text

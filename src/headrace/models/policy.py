@@ -36,8 +36,6 @@ class Policy:
 
 def judge(policy: Policy, header: ModelHeader) -> tuple[list[str], list[str]]:
     """Returns the reasons to refuse a model, and the warnings that do not make it fail."""
-    if header.tensors is None:
-        return ["only its signature was read, so it cannot be judged"], []
     refusals = []
     if not policy.allow_pickle and header.pickle_globals:
         from headrace.models.formats.pytorch.tensors import beyond_tensors

@@ -143,8 +143,10 @@ def test_columns_that_may_identify_a_person(name, value, pointed_out):
     assert [change.element for change in changes] == [f"obs/{name}"] * pointed_out
 
 
-def test_a_replaced_embedding_and_unclear_flags_are_reported(export):
+def test_what_is_replaced_guessed_or_unusable_is_reported(export):
     adata = cells(obs={"x": POINTS[:, 0], "y": POINTS[:, 1]}, var={"feature_is_filtered": ["yes", "0"] * 10})
+    adata.uns.update(about="a paper", default_embedding="X_tsne")
     changes = export(adata, embeddings=["umap=x+y", "*"]).changes
+    assert {("dropped", "about"), ("dropped", "uns/default_embedding")} <= changes.keys()
     assert changes["replaced", "obsm/X_umap"] == "by two columns of obs, as asked"
     assert changes["warning", "var/feature_is_filtered"] == "'yes' taken as false"

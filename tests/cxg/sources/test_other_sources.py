@@ -143,6 +143,7 @@ def test_a_choice_that_is_open_is_not_guessed(export, tmp_path):
 def test_mudata_by_modality_with_what_is_shared(export, tmp_path):
     rna, names = cells(), [f"cell{n}" for n in range(31, -1, -1)]
     shared = pd.DataFrame({"rna:cell_type": "x", "prot:mrn": "x", "wnn": np.arange(32)}, index=names)
+    shared["cell_type"] = "other"
     obsm = {"X_wnn": np.arange(64.0).reshape(32, 2), "rna": np.ones((32, 2), bool)}
     with h5py.File(tmp_path / "both.h5mu", "w", userblock_size=512) as file:
         for path, element in {
@@ -155,6 +156,7 @@ def test_mudata_by_modality_with_what_is_shared(export, tmp_path):
     with pytest.raises(InputError, match="is MuData: choose one of 'prot', 'rna'"):
         export(tmp_path / "both.h5mu")
     made = export(tmp_path / "both.h5mu", modality="rna")
+    assert made.changes["omitted", "obs/cell_type"].startswith("the shared column differs")
     assert_matrix(made.path, values())
     with open_cxg(made.path) as cxg:
         assert (cxg.title, cxg.embeddings, list(cxg.obs())) == ("both", ("umap", "wnn"), ["cell_type", "wnn"])

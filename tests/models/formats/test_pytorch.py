@@ -106,3 +106,20 @@ def test_absent_data_is_damage(saved, data, why, complete):
     header = fetch_header(saved(data))
     assert why in header.damage[0]
     assert header.complete is complete
+
+
+def test_parameters_subclasses_meta_tensors_and_python_2s_dicts_are_described(saved):
+    dense, rebuild = view(A, 3, 4), "torch._utils._rebuild_"
+    subclass = Call(dense.name), Call("torch.Tensor"), view(B, 100).arguments, {}
+    pairs = [
+        ["parameter", Call(f"{rebuild}parameter", (dense, True, {}))],
+        ["subclass", Call("torch._tensor._rebuild_from_type_v2", subclass)],
+        ["meta", Call(f"{rebuild}meta_tensor_no_storage", (Call("torch.float16"), (5,), (1,), False))],
+    ]
+    header = fetch_header(saved(checkpoint(Call("collections.OrderedDict", (pairs,))), "model.pt"))
+    assert [(one.name, one.dtype, one.shape) for one in header.tensors] == [
+        ("parameter", "float32", (3, 4)),
+        ("subclass", "float32", (100,)),
+        ("meta", "float16", (5,)),
+    ]
+    assert header.damage == ("The checkpoint lacks the data of a tensor: meta",)
