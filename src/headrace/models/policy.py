@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from headrace.errors import InputError
-from headrace.models.formats.onnx.runtimes import Runtime
 from headrace.models.header import ONNX, STANDARD_DOMAIN, ModelHeader, operator_name
 
 
@@ -31,6 +30,8 @@ class Policy:
             if getattr(self, name) < 0:
                 raise InputError(f"`{name}` cannot be negative: give 0 for no limit")
         if self.runtime:
+            from headrace.models.formats.onnx.runtimes import Runtime
+
             Runtime.parse(self.runtime)
 
 
@@ -59,6 +60,7 @@ def judge(policy: Policy, header: ModelHeader) -> tuple[list[str], list[str]]:
 
 def _judge_graph(policy: Policy, header: ModelHeader, warnings: list[str]) -> list[str]:
     from headrace.models.formats.onnx.checks import Graph
+    from headrace.models.formats.onnx.runtimes import Runtime
 
     graph = Graph(header)
     found, imports = [], graph.imports()
