@@ -209,6 +209,15 @@ def test_what_source_cannot_tell_is_reported(find):
         find({}, "nothing")
 
 
+def test_code_that_may_come_from_elsewhere_is_doubted(find):
+    (doubt,) = find(
+        {"steps.py": "import sys\nsys.path.append('lib')\nimport hidden\ndef fit(): hidden.go()"}
+    ).doubts
+    assert doubt == "steps.py changes sys.path"
+    script = "N = 1\ndef fit(): return N\nif __name__ == '__main__':\n    N = 2"
+    assert Finder().in_text(script, "a.py").doubts == ("N is set under `if __name__ == '__main__'`",)
+
+
 def test_a_notebook_gives_the_latest_definitions_and_none_of_its_exploring():
     cells = [
         "",

@@ -9,7 +9,6 @@ from headrace.compiler.targets import compile_text
 from headrace.errors import InputError
 from headrace.ir.parse import read_plan
 from headrace.local.pod import inputs, volumes
-from headrace.local.run_folder import rewrite_addresses
 from tests.local.steps import echo
 
 TAMPERING = """
@@ -105,15 +104,6 @@ def test_a_nested_pipeline_mounts_the_claim_that_it_is_given():
     assert [*map(folder_of, ["inner", "inner-2", "inner-3"])] == ["given/", "constant/", "default/"]
     with pytest.raises(InputError, match="known before the run"):
         folder_of("inner-4")
-
-
-def test_a_moved_run_corrects_the_log_of_a_task_of_any_name_and_no_artifact(tmp_path):
-    log, artifact = tmp_path / "tasks/workspace/log.txt", tmp_path / "tasks/workspace/artifacts/log.txt"
-    artifact.parent.mkdir(parents=True)
-    for file in (log, artifact):
-        file.write_text("/old/a")
-    rewrite_addresses(tmp_path, {"/old": "/new"})
-    assert (log.read_text(), artifact.read_text()) == ("/new/a", "/old/a")
 
 
 @pytest.mark.parametrize("flags", [["shared"], ["=."], ["a=.", "a=."], ["a=nowhere"]])

@@ -206,7 +206,11 @@ class Statement:
                 ):
                     yield root_of(node.func)
                 given = (*node.args, *(keyword.value for keyword in node.keywords))
-                yield from (root_of(argument) for argument in given if not self.qualified(argument))
+                for argument in given:
+                    # Passing `Path("a")` does not alter `Path`.
+                    maker = getattr(argument, "func", None)
+                    if not self.qualified(maker if maker and self.is_pure(maker) else argument):
+                        yield root_of(argument)
 
     @cached_property
     def variables(self) -> frozenset[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from headrace.code.statements import read_cells
 from headrace.compiler.targets import compile_text
 from headrace.errors import DefinitionError
 from headrace.executor import unpack
@@ -58,6 +59,13 @@ def test_imports_constants_and_helpers_travel_and_experiments_do_not(python, tmp
     assert not [word for word in ("pandas", "hunter2", "df") if word in source_in(task)]
 
 
+def test_a_record_or_a_list_may_hold_a_path():
+    made = "X = [Place(Path('a'))]\nX.append(Path('b'))"
+    record = "class Place(NamedTuple):\n    path: Path"
+    task = from_cells("from pathlib import Path\nfrom typing import NamedTuple", record, made, step("X"))
+    assert made in source_in(task)
+
+
 def test_trying_a_component_out_brings_no_warnings(caplog):
     from_cells(
         step("1"), "text = eval('1')", "print(step.python_func(), text)\nstep.python_func().count(str(text))"
@@ -68,6 +76,16 @@ def test_trying_a_component_out_brings_no_warnings(caplog):
 def test_running_cells_again_changes_nothing():
     assert from_cells("N = 1", step("N")) == from_cells("N = 2", step("0"), "N = 1", "print", step("N"))
     assert from_cells("N = 1", step("N")) != from_cells("N = 2", step("N"))
+
+
+SCALER = "import dataclasses\n@dataclasses.dataclass\nclass Scaler:\n    def fit(self): self._mean = 5"
+
+
+def test_an_unchanged_array_set_and_object_travel_also_from_a_timed_cell():
+    timed = "get_ipython().run_cell_magic('time', '', 'N = 7\\n')"
+    assert [statement.normal for statement in read_cells([timed])] == ["N = 7"]
+    values = "ALL = np.arange(6), np.array([None, 'a b']), {1, 2}, Scaler()"
+    assert values in source_in(from_cells(SCALER, "import numpy as np", values, step("ALL")))
 
 
 @pytest.mark.parametrize(
@@ -82,6 +100,10 @@ def test_running_cells_again_changes_nothing():
         (["import sys\nN = len(sys.argv)", step("N")], "N: this int depends"),
         (["import time\nT = time.time()\ndef helper(): return T", step("helper()")], "T: this float"),
         (["import time\nT = time.time()\n@component\ndef step(t: float = T): ..."], "T: this float"),
+        (["import numpy as np\nA = np.arange(6)", "A = A.reshape(2, 3)", step("A")], "A: this ndarray"),
+        (["import numpy as np\nA = np.zeros(2)", "A = A.astype('int64')", step("A")], "A: this ndarray"),
+        (["S = {1}", "S.clear()", step("S")], "S: this set"),
+        ([SCALER, "S = Scaler()", "S.fit()", step("S._mean")], "S: this Scaler"),
         (["N = 1", "1 / 0\nN = 2", step("N")], "N: this int"),
         (
             ["def helper(): return 1", "1 / 0\ndef helper(): return 2", step("helper()")],
@@ -116,6 +138,15 @@ def test_a_wrapper_that_is_applied_by_a_call_travels(python, tmp_path):
         "step = component(loud(step))",
     )
     assert run_in(python, task, tmp_path).value == "A"
+
+
+def test_an_object_of_an_imported_class_that_the_session_changed_is_refused(project, monkeypatch):
+    project({"scaling.py": SCALER})
+    monkeypatch.syspath_prepend(".")
+    cells = ["from scaling import Scaler", "S = Scaler()"]
+    assert "S = Scaler()" in source_in(from_cells(*cells, step("S")))
+    with pytest.raises(DefinitionError, match="S: this Scaler"):
+        from_cells(*cells, "S.fit()", step("S"))
 
 
 def test_what_stays_in_the_session_is_warned_of(project, caplog, monkeypatch):

@@ -7,6 +7,7 @@ constants are taken. They are run once here, and whatever then differs from the 
 import ast
 import builtins
 import dis
+import enum
 import inspect
 import re
 import textwrap
@@ -92,8 +93,7 @@ def _is_declaration(statement: Statement, live: Mapping[str, Any]) -> bool:
 
     def is_plain(called: ast.expr) -> bool:
         if isinstance(called, ast.Name) and isinstance(cls := live.get(called.id), type):
-            is_record = hasattr(cls, "__dataclass_fields__") or issubclass(cls, tuple)
-            return is_record or hasattr(cls, "model_fields") or statement.is_pure(called)
+            return _is_record(cls) or statement.is_pure(called)
         if isinstance(called, ast.Attribute) and _CHANGES_A_CONTAINER.fullmatch(called.attr):
             return not statement.qualified(called)
         return statement.is_pure(called)
@@ -105,6 +105,10 @@ def _is_declaration(statement: Statement, live: Mapping[str, Any]) -> bool:
     if "sys.argv" in statement.mentions or any(map(statement.origins.get, statement.changes)):
         return False
     return all(is_plain(node.func) for node in statement.executed if isinstance(node, ast.Call))
+
+
+def _is_record(cls: type) -> bool:
+    return hasattr(cls, "__dataclass_fields__") or hasattr(cls, "model_fields") or issubclass(cls, tuple)
 
 
 def _globals_in(code: types.CodeType) -> Iterator[str]:
@@ -140,10 +144,17 @@ def _same(live: Any, rebuilt: Any, depth: int = 0) -> bool:
         )
     if isinstance(live, set | frozenset):
         return sorted(map(repr, live)) == sorted(map(repr, rebuilt))
+    if str(getattr(live, "dtype", "")) == "object" and hasattr(live, "tolist"):
+        return _same(live.tolist(), rebuilt.tolist(), depth + 1)
     if hasattr(live, "tobytes") and not isinstance(live, type):
-        return bool(live.tobytes() == rebuilt.tobytes())
-    if "__main__" in (type(live).__module__, getattr(live, "__module__", "")) and hasattr(live, "__dict__"):
-        members = [{k: v for k, v in vars(one).items() if not k.startswith("_")} for one in (live, rebuilt)]
+        # The text of an array shows its type, but not all of its values.
+        arrays = [(one.tobytes(), getattr(one, "shape", ()), repr(one)) for one in (live, rebuilt)]
+        return arrays[0] == arrays[1]
+    is_own = "__main__" in (type(live).__module__, getattr(live, "__module__", ""))
+    if (is_own or _is_record(type(live))) and hasattr(live, "__dict__"):
+        # The private names of classes, enums and wrappers are Python's own. An instance's are its state.
+        whole = not (callable(live) and hasattr(live, "__name__")) and not isinstance(live, enum.Enum)
+        members = [{k: v for k, v in vars(one).items() if whole or k[0] != "_"} for one in (live, rebuilt)]
         if not _same(members[0], members[1], depth + 1):
             return False
     return _shown(live) == _shown(rebuilt)
