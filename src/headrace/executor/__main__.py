@@ -65,11 +65,11 @@ def _run(flags: dict[str, str], is_users: bool) -> None:
 
 def _provide(flags: dict[str, str]) -> None:
     if "bundle" in flags:
-        from headrace.executor.provision import unpack_beside_headrace
+        from headrace.executor.provision.modules import unpack_beside_headrace
 
         unpack_beside_headrace(flags["bundle"], flags.get("bundle_file", ""))
     if requirements := [word.partition("=")[2] for word in sys.argv if word.startswith(_PACKAGE_FLAGS)]:
-        from headrace.executor.packages import install
+        from headrace.executor.provision.packages import install
 
         install(requirements)
 
@@ -80,7 +80,7 @@ def _advising(flags: dict[str, str]) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         if not flags.get("component", "headrace.").startswith("headrace."):
-            from headrace.executor.provision import advise
+            from headrace.executor.provision.modules import advise
 
             advise(error, flags)
         raise

@@ -11,7 +11,7 @@ import pytest
 
 from headrace import component, storage
 from headrace.errors import DefinitionError
-from headrace.executor import packages
+from headrace.executor.provision import packages
 from tests.compiler.bundle.test_shipping import shipped
 from tests.support.commands import headrace
 from tests.support.images import bare_python, containers_of, run_in

@@ -1,4 +1,4 @@
-"""Gives a task the code and the packages that its command names, and says what is still missing."""
+"""Unpacks shipped modules in a local run, and says what would provide a module that is missing."""
 
 from collections.abc import Mapping
 

@@ -1,0 +1,1 @@
+"""Gives a task the code and the packages that its command names."""
