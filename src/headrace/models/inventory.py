@@ -74,7 +74,7 @@ def take_inventory(
 ) -> tuple[Inventory, list[Row]]:
     """Does the work of `inventory_models`, and also returns the first rows of each status for a report."""
     import pyarrow as pa
-    import pyarrow.parquet as pq
+    from pyarrow import parquet as pq
 
     storage.check_destination(destination, overwrite=True)
     models = find_models(location, include, token, pickles=not policy.allow_pickle)

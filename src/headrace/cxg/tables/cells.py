@@ -124,7 +124,7 @@ def _header_row(sheet: Sheet, first_cell: int) -> int:
 
 def _from_parquet(data: bytes, names: CellNames, changes: list[Change]) -> CellTable:
     import pyarrow as pa
-    import pyarrow.parquet as pq
+    from pyarrow import parquet as pq
 
     try:
         table = pq.ParquetFile(pa.BufferReader(data)).read()

@@ -40,8 +40,9 @@ def tar_members(file: IO[bytes], wanted: Callable[[str, int], bool]) -> Iterator
 
 
 def check_npy(file: IO[bytes]) -> None:
-    from numpy.lib import format as npy
+    import numpy
 
+    npy = numpy.lib.format
     # Python 2 wrote a length as `3L`, about which NumPy would print a warning.
     head = io.BytesIO(re.sub(rb"(?<=\d)L(?=[,)])", b" ", file.read(_NPY_HEADER_BYTES)))
     try:

@@ -23,7 +23,7 @@ class NeedsSeekingError(Exception):
 def count_parquet(stream: IO[bytes], *, seekable: bool) -> Summary:
     """Returns the footer's count, which says nothing of damaged pages."""
     import pyarrow
-    import pyarrow.parquet
+    from pyarrow import parquet
 
     source: Any = stream
     if not seekable:
@@ -32,7 +32,7 @@ def count_parquet(stream: IO[bytes], *, seekable: bool) -> Summary:
             raise NeedsSeekingError
         source = pyarrow.BufferReader(tail)
     with _reading("Parquet"):
-        reader = pyarrow.parquet.ParquetFile(source)
+        reader = parquet.ParquetFile(source)
         return Summary(reader.metadata.num_rows, arrow_columns(reader.schema_arrow))
 
 
@@ -53,11 +53,11 @@ def count_arrow(stream: IO[bytes], head: bytes, *, seekable: bool) -> Summary:
 
 def read_batches(file: IO[bytes], format: str, head: bytes, columns: Sequence[str]) -> Iterator[list[Any]]:
     """Yields the named columns of a seekable file as Arrow arrays, a batch of rows at a time."""
-    import pyarrow.parquet
+    from pyarrow import parquet
 
     with _reading(format.title()):
         if format == "parquet":
-            reader = pyarrow.parquet.ParquetFile(file)
+            reader = parquet.ParquetFile(file)
             require_columns(columns, reader.schema_arrow.names)
             groups = map(reader.metadata.row_group, range(reader.num_row_groups))
             widest = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=1)
@@ -75,10 +75,10 @@ def read_batches(file: IO[bytes], format: str, head: bytes, columns: Sequence[st
 
 def check_parquet(file: IO[bytes]) -> None:
     """Decodes every page, and compares its checksum where the writer stored one."""
-    import pyarrow.parquet
+    from pyarrow import parquet
 
     with _reading("Parquet"):
-        reader = pyarrow.parquet.ParquetFile(file, page_checksum_verification=True)
+        reader = parquet.ParquetFile(file, page_checksum_verification=True)
         rows = 0
         for group in range(reader.num_row_groups):
             for batch in reader.iter_batches(1024, row_groups=[group], use_threads=False):
@@ -104,12 +104,12 @@ def check_arrow(file: IO[bytes]) -> None:
 
 def _arrow_reader(stream: IO[bytes], head: bytes) -> tuple[Any, Iterator[Any]]:
     """Returns the schema and the batches."""
-    import pyarrow.ipc
+    from pyarrow import ipc
 
     if head.startswith(_ARROW_MAGIC):
-        reader = pyarrow.ipc.open_file(stream)
+        reader = ipc.open_file(stream)
         return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
-    reader = pyarrow.ipc.open_stream(stream)
+    reader = ipc.open_stream(stream)
     return reader.schema, reader
 
 

@@ -52,7 +52,7 @@ class Graph:
 
     def complaints(self) -> list[str]:
         """Returns what `onnx.checker` says. It complains about many models that work."""
-        import onnx.checker
+        import onnx
 
         try:
             onnx.checker.check_model(self._header.data)

@@ -69,7 +69,7 @@ def _repeated(names: list[str]) -> list[str]:
 
 
 def _misuses(use: _Use, opsets: Mapping[str, int]) -> Iterator[str]:
-    import onnx.defs
+    import onnx
 
     domain, name = use.operator
     if domain not in (STANDARD_DOMAIN, "ai.onnx.ml") or domain not in opsets:

@@ -51,10 +51,11 @@ def weights_as_inputs(data: bytes) -> bytes:
 
 
 def _inlined(model: Any) -> Any:
-    import onnx.inliner
+    import onnx
+    from onnx import inliner
 
     try:
-        return onnx.inliner.inline_local_functions(onnx.load_model_from_string(model.SerializeToString()))
+        return inliner.inline_local_functions(onnx.load_model_from_string(model.SerializeToString()))
     except (RuntimeError, ValueError, onnx.checker.ValidationError) as error:
         raise DamagedError(
             f"has weights in functions that cannot be inlined ({error}): leave `weights_as_inputs` off"
