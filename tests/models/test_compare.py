@@ -142,6 +142,14 @@ def test_inputs_with_a_default(save, saved):
     assert kinds(compare_models(optional, saved(required))) == [("input_added", True)]
 
 
+def test_a_changed_input_with_a_default_is_reported_and_draws_a_warning(save):
+    old, new = (save(name, inputs=[X, ("w", 1, [4, size])]) for name, size in (("old", "n"), ("new", 600)))
+    found = compare_models(old, new)
+    assert kinds(found) == [("dimension_fixed", False)]
+    assert "overrides the default of a changed input may fail" in found.message
+    assert compare_models(new, old).warnings == ()
+
+
 def test_the_shape_inside_a_sequence_and_the_metadata_are_compared(saved):
     paths = []
     for size, names in ((3, "cat, dog"), (4, "dog, cat")):

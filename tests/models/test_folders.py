@@ -1,5 +1,6 @@
 """Choosing one model in a folder, and taking an inventory of all."""
 
+import gzip
 import json
 import pickle  # noqa: TID251 (only to write one)
 from pathlib import Path
@@ -217,6 +218,26 @@ def test_a_part_that_was_cut_into_shards_is_the_same_model(tmp_path):
         writers.safetensors_folder(tmp_path / version / "vision", writers.arrays(2))
     found = compare_models(tmp_path / "old", tmp_path / "new")
     assert (found.compatible, found.warnings) == (True, ())
+
+
+def test_a_model_that_is_in_both_folders_is_not_said_to_be_removed(saved, tmp_path):
+    for name in ("old/a.onnx", "old/b.onnx", "new/a.onnx", "new/b.onnx"):
+        saved(LINEAR, name)
+    writers.safetensors_folder(tmp_path / "new", writers.arrays(2))
+    with pytest.raises(InputError, match=r"read as onnx and the new one as safetensors.*a\.onnx, b\.onnx"):
+        compare_models(tmp_path / "old", tmp_path / "new")
+
+
+def test_an_inventory_does_not_pass_over_a_packed_model(saved, tmp_path):
+    for name in ("job/model.tar.gz", "net.onnx.gz", "images.tar.gz"):
+        saved(gzip.compress(LINEAR), name)
+    saved(LINEAR, "a.onnx")
+    assert not inventory_models(tmp_path, tmp_path / "table").passed
+    assert {row["path"]: row["status"] for row in pq.read_table(tmp_path / "table").to_pylist()} == {
+        "a.onnx": "passed",
+        "job/model.tar.gz": "unreadable",
+        "net.onnx.gz": "unreadable",
+    }
 
 
 def test_an_inventory_finds_pickles_under_unusual_names(saved, tmp_path, caplog):

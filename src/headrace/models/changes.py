@@ -70,9 +70,11 @@ def doubts_between(old: Summary, new: Summary) -> list[str]:
         )
     ]
     lost = [repr(value.name) for value in _lost_overrides(old, new)]
+    altered = dict.fromkeys(repr(change.name) for change in _changed_overrides(old, new) if change.breaking)
     return [
         *listed("an output no longer states a size that clients may rely on", loose),
         *listed("a client that overrides the default of a removed input will fail", lost),
+        *listed("a client that overrides the default of a changed input may fail", list(altered)),
     ]
 
 
@@ -92,15 +94,28 @@ def _interface(old: Summary, new: Summary) -> Iterator[Change]:
     yield from _tied(before, after)
     for value in _lost_overrides(old, new):
         yield Change("optional_input_removed", value.name, _type(value), None, False)
+    yield from (replace(change, breaking=False) for change in _changed_overrides(old, new))
     yield from _values("output", described(old, old.outputs), described(new, new.outputs))
 
 
-def _lost_overrides(old: Summary, new: Summary) -> list[Value]:
+def _overrides(old: Summary, new: Summary) -> Sequence[Value]:
+    """Returns the old model's optional inputs, if the new summary can say what became of them."""
     # Up to IR version 3 every weight had to be listed as an input, and none can be overridden.
     if new.optional_inputs is None or new.inferred or new.format != ONNX or (old.ir_version or 0) < 4:
-        return []
-    kept = {value.name for value in (*(new.inputs or ()), *new.optional_inputs)}
-    return [value for value in old.optional_inputs or () if value.name not in kept]
+        return ()
+    return old.optional_inputs or ()
+
+
+def _lost_overrides(old: Summary, new: Summary) -> list[Value]:
+    kept = {value.name for value in (*(new.inputs or ()), *(new.optional_inputs or ()))}
+    return [value for value in _overrides(old, new) if value.name not in kept]
+
+
+def _changed_overrides(old: Summary, new: Summary) -> Iterator[Change]:
+    after = {value.name: value for value in new.optional_inputs or ()}
+    for value in _overrides(old, new):
+        if value.name in after:
+            yield from _value("input", value, after[value.name])
 
 
 def _tied(old: Sequence[Value], new: Sequence[Value]) -> Iterator[Change]:

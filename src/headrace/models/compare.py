@@ -5,12 +5,14 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from headrace import storage
+from headrace.errors import InputError
 from headrace.models.audit import MODELS_AT_ONCE
 from headrace.models.changes import Change, changes_between, doubts_between
 from headrace.models.discover import unsharded
 from headrace.models.fetch import not_read
 from headrace.models.files import side_by_side
 from headrace.models.folders import Folder
+from headrace.models.header import ONNX
 from headrace.models.summary import Summary, load_summary
 from headrace.phrases import counted, first_few
 
@@ -81,6 +83,13 @@ def compare_models(
     """
     (before, was), (after, now) = (load_summary(os.fspath(location), token) for location in (old, new))
     paired = bool(was.main and now.main) and len(was.main) + len(now.main) > 2
+    # The verdict would be about which file was chosen, and not about the models.
+    unlike = before.format != after.format and (paired or ONNX in (before.format, after.format))
+    if unlike and (shared := sorted({*was.main, *was.others} & {*now.main, *now.others})):
+        raise InputError(
+            f"the old folder is read as {before.format} and the new one as {after.format}, although both "
+            f"hold {first_few(shared)}: name the two files to compare"
+        )
     if paired:
         changes, warnings = _compare_each(_main_models(before, was, token), _main_models(after, now, token))
     else:

@@ -12,7 +12,8 @@ _TRAINING_STATE = re.compile(r"(^|/)(optimizer|scheduler|scaler|training_args|rn
 _HIDDEN_FOLDER = re.compile(r"(^|/)\.(git|cache|no_exist)/")
 # Models that cannot be read. An inventory names them, since it cannot vouch for them.
 _OTHER_MODELS = re.compile(
-    r"\.(tflite|h5|keras|mlmodel|joblib|pkl|pickle|nemo|ort|engine|plan|pte|pt2|ggml|msgpack|pb)$"
+    r"\.(tflite|h5|keras|mlmodel|joblib|pkl|pickle|nemo|ort|engine|plan|pte|pt2|ggml|msgpack|pb|mar)$"
+    r"|model[^/]*\.(tar\.gz|tgz|zip)$|\.(onnx|safetensors|gguf|pth?|ckpt)\.(gz|bz2|xz|zst|zip)$"
 )
 # What TensorFlow saves beside a model, and the sample values that come with ONNX models.
 _OTHER_PROTOBUF = re.compile(r"(^|/)(fingerprint|keras_metadata|(in|out)put_\d+)\.pb$")

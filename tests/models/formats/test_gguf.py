@@ -55,6 +55,12 @@ def test_any_part_or_the_folder_gives_the_whole_model(tmp_path):
         assert [one.path for one in header.files] == [path.name for path in parts]
 
 
+def test_a_whole_file_that_is_named_as_a_part_is_not_complete(tmp_path):
+    (path,) = writers.gguf(tmp_path / "m-00001-of-00002.gguf", writers.arrays())
+    assert fetch_header(path).complete is False
+    assert fetch_header(path.rename(tmp_path / "m-00001-of-00001.gguf")).complete
+
+
 def test_parts_that_are_short_swapped_missing_or_renamed(tmp_path):
     first, second, third = writers.gguf(tmp_path / "m.gguf", writers.arrays(), split=2)
     third.write_bytes(third.read_bytes()[:-1])

@@ -82,14 +82,20 @@ _DTYPES = {
     39: ("MXFP4", 32, 17),
     40: ("NVFP4", 64, 36),
 }
+_NOT_A_PART = (
+    "It is named as one part of several, but has no split.count. If it is a whole model, rename it"
+)
 
 
 def read(file: OpenFile, options: Options) -> ModelHeader:
     own = read_part(file)
     count = _number(own, "split.count", 1)
+    numbered = NUMBERED.search(file.name)
     if count <= 1:
-        return assemble(file, [own_shard(file, own)], own.data)
-    if not NUMBERED.search(file.name):
+        # Its siblings are taken to be the same model, and would go unread.
+        gaps = [_NOT_A_PART] if numbered and int(numbered[2]) > 1 else []
+        return assemble(file, [own_shard(file, own)], own.data, gaps)
+    if not numbered:
         raise DamagedError(
             f"is one of {count:,} parts, and the others cannot be found: name the parts "
             f"NAME-00001-of-{count:05}.gguf and so on"
