@@ -82,7 +82,7 @@ def arrange(listing: Listing, manifest: Manifest, options: Options, sniffed: str
     elif len(set(families.values()) - {"zip"}) > 1:
         kinds = first_few([f"{split} is {kind}" for split, kind in families.items()])
         severity: Severity = "error" if manifest.kind == huggingface.KIND else "warning"
-        cause = f"`datasets` cannot load splits of different formats: {kinds}"
+        cause = f"the splits have different formats, which Hugging Face's `datasets` cannot load: {kinds}"
         layout.findings.append(Finding("mixed_formats", severity, cause=cause))
     placed = _inverted(members) | _inverted(stated)
     counted = [path for files in layout.splits.values() for path in files]
