@@ -82,9 +82,7 @@ _DTYPES = {
     39: ("MXFP4", 32, 17),
     40: ("NVFP4", 64, 36),
 }
-_NOT_A_PART = (
-    "It is named as one part of several, but has no split.count. If it is a whole model, rename it"
-)
+_NOT_A_PART = "It is named as one part of several, but has no split.count. If it is a whole model, rename it"
 
 
 def read(file: OpenFile, options: Options) -> ModelHeader:
