@@ -59,7 +59,7 @@ def run(component: Any, /, **inputs: Any) -> Result:
     for name, port in interface.inputs.items():
         has_default = not port.required and port.default is not None
         if has_default and port.value.nullable and name in inputs and inputs[name] is None:
-            raise InputError(f"{name}: an engine cannot tell None from unset, which means {port.default!r}")
+            warn(f"{name}: an engine cannot tell None from unset, so the default {port.default!r} is used")
     out = Path(kept).absolute() if kept else folder / "artifacts"
     names = [name for name, port in interface.outputs.items() if port.role == "artifact"]
     # What an earlier run left in `out` must not pass for an output of this one.

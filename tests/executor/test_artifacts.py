@@ -268,7 +268,7 @@ def test_the_test_helper_chains_components(tmp_path):
         testing.run(write, words=["a", 2])
 
 
-def test_the_test_helper_takes_no_earlier_output_for_a_new_one_and_no_none_for_a_default(tmp_path):
+def test_the_test_helper_takes_no_earlier_output_for_a_new_one_and_no_none_for_a_default(tmp_path, caplog):
     @component
     def write(table: Output[Dataset], text: str | None = "old"):
         if text:
@@ -279,5 +279,5 @@ def test_the_test_helper_takes_no_earlier_output_for_a_new_one_and_no_none_for_a
         testing.run(write, text="", out=tmp_path)
     table = testing.run(write, text="new", out=tmp_path).artifacts["table"]
     assert Path(table.path).read_text() == (tmp_path / "table").read_text() == "new"
-    with pytest.raises(InputError, match="cannot tell None from unset"):
-        testing.run(write, text=None)
+    testing.run(write, text=None)
+    assert "cannot tell None from unset" in caplog.text
