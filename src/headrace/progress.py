@@ -14,7 +14,7 @@ from headrace.secrets import redact
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-__all__ = ["Advance", "note", "printable", "progress", "showing_log", "warn"]
+__all__ = ["Advance", "note", "printable", "progress", "showing_log", "warn", "warn_as_reported"]
 
 Advance = Callable[[int], None]
 
@@ -40,6 +40,11 @@ def note(message: str) -> None:
 def warn(message: str) -> None:
     """Logs a warning. Not through `warnings`, which ML code often silences for the whole process."""
     _log.warning(printable(message))
+
+
+def warn_as_reported(message: str) -> None:
+    """Logs, on one line, a warning that a printed report has too. A command leaves these out."""
+    _log.warning(printable(" ".join(message.splitlines())), extra={"reported": True})
 
 
 class _StandardError(logging.Handler):

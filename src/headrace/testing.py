@@ -25,7 +25,7 @@ from headrace.errors import InputError
 from headrace.executor.in_process import Result, run_here
 from headrace.interface.annotations import is_artifact
 from headrace.interface.artifacts import Artifact, path_of
-from headrace.interface.json_values import Mismatch, to_json
+from headrace.interface.json_values import Mismatch, expected, to_json
 from headrace.interface.signature import interface_of
 from headrace.progress import warn
 
@@ -148,6 +148,9 @@ def _bound(slots: Mapping[str, "Slot"], parameters: Mapping[str, Any]) -> dict[s
             value = to_json(value, name)
         except Mismatch as error:
             raise InputError(str(error)) from None
+        if name in slots and slots[name].kind == "STRING" and isinstance(value, bool | int | float):
+            # Kubeflow refuses such a run, and 1.10 would become other text.
+            raise InputError(str(expected("str", value, name)))
         given[name] = json.dumps(value) if isinstance(value, bool | int | float) else value
     values = bind(slots, given)
     for name, value in values.items():

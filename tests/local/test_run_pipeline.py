@@ -122,3 +122,9 @@ def test_a_failed_task_raises_with_its_code_and_log():
         testing.run_pipeline(steps.fail, how="raise")
     assert raised.value.exit_code == 4
     assert "Traceback" in raised.value.__notes__[0]
+
+
+@pytest.mark.parametrize("value", [1.10, 7, True])
+def test_a_parameter_of_text_refuses_other_values_as_kubeflow_does(value):
+    with pytest.raises(InputError, match="text: expected str, got"):
+        testing.run_pipeline(writing, text=value)

@@ -35,7 +35,7 @@ def run_component(component: Component[..., Any], flags: Mapping[str, Any]) -> N
 
     def respell(record: logging.LogRecord) -> bool:
         record.msg = spelt(record.msg)
-        return True
+        return not getattr(record, "reported", False)
 
     log = logging.getLogger("headrace")
     log.addFilter(respell)

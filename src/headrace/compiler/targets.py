@@ -1,5 +1,6 @@
 """Compiles a pipeline to YAML, and fits that YAML to Kubeflow or to Vertex AI."""
 
+import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from headrace.compiler.kubeflow.inner_loops import keep_whole_lists, pick_member
 from headrace.compiler.task_access import drop_needless_fields, give_access
 from headrace.compiler.tasks import UNSET_IMAGE, default_image, kfp_component
 from headrace.errors import InputError
+from headrace.interface.json_values import sorted_keys
 from headrace.interface.signature import declared_interface
 from headrace.ir.command import is_ours, is_shipped
 from headrace.ir.parameters import bind
@@ -35,6 +37,8 @@ from headrace.secrets import holds_password, redact
 Target = Literal["kubeflow", "vertex"]
 
 _RULES = {"kubeflow": kubeflow_problems, "vertex": vertex_problems}
+# kfp sorts the YAML, but its opening comment shows a dict in protobuf's order, which differs in each process.
+_DEFAULT_IN_HEADING = re.compile(r"^(#    \w+: (?:dict|list) \[Default: )(.*\{.*)\]$", re.MULTILINE)
 
 
 @contextmanager
@@ -53,7 +57,10 @@ def compile_text(source: Any) -> str:
         raise InputError(f"{name} is not a pipeline or a component: decorate it with @dsl.pipeline")
     with storage.scratch() as folder:
         compiler.Compiler().compile(source, str(folder / "pipeline.yaml"))
-        return (folder / "pipeline.yaml").read_text(encoding="utf-8")
+        text = (folder / "pipeline.yaml").read_text(encoding="utf-8")
+    return _DEFAULT_IN_HEADING.sub(
+        lambda found: f"{found[1]}{sorted_keys(ast.literal_eval(found[2]))}]", text
+    )
 
 
 def for_target(

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 
 from headrace import HTML, Artifact, Metrics
 from headrace.interface.artifacts import UNWANTED
-from headrace.progress import warn
+from headrace.phrases import counted
+from headrace.progress import warn, warn_as_reported
 
 if TYPE_CHECKING:
     from headrace.reports import Page
     from headrace.storage import FolderKind
+
+_MOST_WARNINGS = 50
 
 
 def cxg_folder() -> "FolderKind":
@@ -40,6 +43,11 @@ def write_report(content: "Page", report: HTML, metrics: Metrics, numbers: Mappi
     # As a file too, which is all that is left of them after a failed check.
     write_json(metrics, metrics.metadata)
     print(render_text(content), flush=True)
+    lines = content.warnings or ([content.verdict] if content.status == "warning" else [])
+    for line in lines[:_MOST_WARNINGS]:
+        warn_as_reported(line)
+    if more := len(lines[_MOST_WARNINGS:]):
+        warn_as_reported(f"the report has {counted(more, 'more warning')}")
 
 
 @contextmanager

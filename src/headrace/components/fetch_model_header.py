@@ -86,8 +86,6 @@ def fetch_model_header(
         return Fetched(_UNKNOWN, _UNKNOWN, _UNKNOWN, False, why, False)
     if weights_as_inputs and found.format != "onnx":
         warn(f"`weights_as_inputs` applies only to ONNX, and this model is {found.format}")
-    for fault in found.damage:
-        warn(fault)
     Path(header.path).write_bytes(found.data)
     write_json(summary, found.summary())
     numbers = {

@@ -23,5 +23,5 @@ def gate(passed: bool, message: str = "") -> None:
         headrace gate false --message "train.csv is truncated"
     """
     if not passed:
-        raise CheckFailedError(f"the gate is closed: {message or 'an earlier check did not pass'}")
+        raise CheckFailedError(message or "an earlier check did not pass")
     print(f"The gate is open: {message or 'the check passed'}")

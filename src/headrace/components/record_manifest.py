@@ -63,7 +63,7 @@ def record_manifest(
     from headrace import datasets, storage
     from headrace.reports import Facts, Notes, Page, Table
 
-    from ._reports.verify_dataset import columns_table, findings_table
+    from ._reports.verify_dataset import columns_table, findings_lines, findings_table
 
     recording = datasets.record_manifest(
         dataset,
@@ -100,6 +100,7 @@ def record_manifest(
             findings_table("Warnings", recording.warnings),
             Notes("Manifests and system files that were left out", recording.left_out),
         ],
+        findings_lines(recording.warnings),
     )
     rows = sum(filter(None, recording.splits.values()))
     write_report(

@@ -11,7 +11,7 @@ from headrace.executor.messages import make_artifact
 from headrace.executor.task import Executor
 from headrace.interface.annotations import is_artifact
 from headrace.interface.artifacts import UNWANTED, path_of
-from headrace.interface.json_values import Mismatch, to_json
+from headrace.interface.json_values import Mismatch, sorted_keys, to_json
 from headrace.interface.signature import Interface, Port, interface_of
 from headrace.interface.text_values import from_text
 from headrace.phrases import suggestion
@@ -63,7 +63,7 @@ def run_here(
         port, value = interface.outputs[name], document.get("parameterValues", {}).get(name)
         if value is None and file.exists():
             value = from_text(file.read_text(encoding="utf-8"), port.value.kind, name)
-        outputs[name] = None if value is None else port.value.read(value, name)
+        outputs[name] = None if value is None else port.value.read(sorted_keys(value), name)
     artifacts = {
         name: make_artifact(messages["artifacts"][0], interface.outputs[name].cls)
         for name, messages in document.get("artifacts", {}).items()

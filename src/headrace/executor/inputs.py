@@ -6,7 +6,7 @@ from typing import Any
 from headrace.errors import InputError
 from headrace.executor.messages import field, listed, make_artifact, section, snake_case
 from headrace.interface.artifacts import path_of
-from headrace.interface.json_values import Mismatch, expected, one_level, whole_numbers
+from headrace.interface.json_values import Mismatch, expected, one_level, sorted_keys, whole_numbers
 from headrace.interface.signature import Interface, Port
 from headrace.secrets import Secret, hide_login
 
@@ -38,7 +38,7 @@ def bind_inputs(interface: Interface, executor_input: Mapping[str, Any]) -> dict
 def _argument(
     interface: Interface, port: Port, values: Mapping[str, Any], messages: list[Mapping[str, Any]] | None
 ) -> Any:
-    value = values.get(port.name)
+    value = sorted_keys(values.get(port.name))
     if messages and port.role not in ("source", "artifact", "artifacts"):
         raise Mismatch(f"{port.name}: expected a value, got an artifact")
     artifacts = [make_artifact(message, port.cls) for message in messages or ()]
@@ -77,8 +77,8 @@ def _argument(
         raise Mismatch(f"{port.name}: required, but not given")
     if interface.strict and port.role == "parameter" and port.default is not None:
         # As if the engine had filled it in, which a cluster does.
-        return port.value.read(port.value.write(port.default, port.name), port.name)
-    return port.default
+        return port.value.read(sorted_keys(port.value.write(port.default, port.name)), port.name)
+    return sorted_keys(port.default)
 
 
 def _status(interface: Interface, port: Port, value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 from headrace.errors import InputError
 from headrace.interface.artifacts import Artifact
-from headrace.interface.json_values import whole_numbers
+from headrace.interface.json_values import sorted_keys, whole_numbers
 
 # A failed task leaves its cause in this file, beside where its output would be.
 ERROR_FILE = "executor_error.json"
@@ -49,7 +49,7 @@ def make_artifact(message: Mapping[str, Any], cls: Any) -> Any:
     artifact = getattr(cls, "_from_executor_fields", cls)(
         name=message.get("name", ""),
         uri=message.get("uri", ""),
-        metadata=whole_numbers(dict(section(message, "metadata"))),
+        metadata=sorted_keys(whole_numbers(dict(section(message, "metadata")))),
     )
     if custom_path := field(message, "customPath"):
         artifact.custom_path = custom_path

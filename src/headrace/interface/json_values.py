@@ -77,6 +77,15 @@ def whole_numbers(value: Any) -> Any:
     return value
 
 
+def sorted_keys(value: Any) -> Any:
+    """Sorts each dict by its keys, as Kubeflow does. Protobuf alone gives another order in each process."""
+    if type(value) is list:
+        return [sorted_keys(item) for item in value]
+    if type(value) is dict:
+        return {key: sorted_keys(value[key]) for key in sorted(value, key=str)}
+    return value
+
+
 def one_level(value: Any) -> Any:
     """Returns the JSON form of a rich value, leaving what it contains as it is."""
     if isinstance(value, enum.Enum):

@@ -43,6 +43,8 @@ class Condition:
                 raise self._unsupported(self.text[position:].strip()[:30])
             self._tokens.append((match.lastgroup, match[match.lastgroup]))
             position = match.end()
+        # Older releases of kfp put any text between single quotes as it is, so that is how it is read here.
+        self.raw_texts = [text for kind, text in self._tokens if kind == "text" and text.startswith("'")]
         self._tokens.reverse()
         self._expression = self._joined("||", 0)
         if self._tokens:

@@ -12,7 +12,7 @@ from google.protobuf import json_format
 from kfp.pipeline_spec import pipeline_spec_pb2 as pb
 
 from headrace.errors import InputError
-from headrace.interface.json_values import whole_numbers
+from headrace.interface.json_values import sorted_keys, whole_numbers
 from headrace.ir import documents, placeholders
 from headrace.ir.command import is_ours, read_container
 from headrace.ir.conditions import Condition
@@ -112,7 +112,7 @@ def _has(message: Any, name: str) -> bool:
 
 
 def _plain(message: Any) -> Any:
-    return whole_numbers(json_format.MessageToDict(message))
+    return sorted_keys(whole_numbers(json_format.MessageToDict(message)))
 
 
 def _file_name(name: str) -> str:

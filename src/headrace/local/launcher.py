@@ -13,7 +13,7 @@ from typing import Any
 from headrace.errors import InputError
 from headrace.executor.failure import USER_CODE_FAILED
 from headrace.executor.messages import ERROR_FILE, MAX_ARGUMENT_BYTES, field, listed, section
-from headrace.interface.json_values import whole_numbers
+from headrace.interface.json_values import sorted_keys, whole_numbers
 from headrace.interface.text_values import from_text
 from headrace.ir import placeholders
 from headrace.ir.command import OUR_COMMAND, STOCK_MODULE
@@ -36,7 +36,7 @@ def input_message(slots: Mapping[str, Slot], values: Mapping[str, Any]) -> dict[
         else:
             is_float = name in slots and slots[name].kind == "NUMBER_DOUBLE" and type(value) is int
             parameters[name] = float(value) if is_float else value
-    return {"parameterValues": parameters, "artifacts": artifacts}
+    return {"parameterValues": sorted_keys(parameters), "artifacts": sorted_keys(artifacts)}
 
 
 def _artifact_message(name: str, stored: Stored) -> dict[str, Any]:

@@ -57,6 +57,7 @@ class Record:
         title: Its display name, if it was given one.
         reason: Why a resumed run did not reuse it.
         acted: Whether it ran code that may have changed something outside the run.
+        warnings: Those in its log, if it succeeded or was reused.
     """
 
     name: str
@@ -75,10 +76,15 @@ class Record:
     reused: bool = False
     reason: str = ""
     acted: bool = False
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def log(self) -> Path | None:
         return self.folder / LOG if self.folder else None
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} ({self.name})" if self.title else self.name
 
     def is_named_by(self, name: str) -> bool:
         """`name` is a task or a nested pipeline, for all its rounds or with some, as in `fit[2]`."""

@@ -22,6 +22,7 @@ from headrace.ir.plan import GENERATED_GROUP, Container, Dag, Importer, Loop, Pl
 from headrace.local.launcher import input_message
 from headrace.local.records import Record, Request, Round, Run, State, TaskRunner
 from headrace.local.status import Status
+from headrace.local.task_warnings import warnings_in
 from headrace.progress import warn
 
 Values = dict[str, Any]
@@ -237,7 +238,7 @@ class _Scheduler:
                 self._finish(record, "interrupted")
                 raise
         record.artifacts = {name: value[0] for name, value in outputs.items() if isinstance(value, tuple)}
-        record.outputs = outputs
+        record.outputs, record.warnings = outputs, warnings_in(record.log)
         outcome = self._finish(record, "reused" if record.reused else "succeeded")
         return replace(outcome, outputs=outputs, acted=outcome.acted or place.follows)
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _STYLES = {"succeeded": "green", "failed": "bold red", "interrupted": "yellow", "retrying": "yellow"}
 _MAX_RUNNING = 12
-_MAX_WARNINGS = 5
+_MAX_WARNINGS = 10
 
 
 class Status:
@@ -58,15 +58,11 @@ class Status:
     def ended(self, record: Record) -> None:
         del self._running[id(record)]
         took = f" ({record.seconds:.1f} s)" if record.folder and not record.reused else ""
-        self._line(record.state, record.name + took + (f": {record.reason}" if record.reason else ""))
-        if record.state == "succeeded" and record.log and record.log.exists():
-            # Nobody opens the log of a task that succeeded.
-            with record.log.open(errors="replace") as log:
-                warnings = [line.rstrip() for line in log if line.startswith("warning: ")]
-            for line in warnings[:_MAX_WARNINGS]:
-                self._line("", line)
-            if more := len(warnings[_MAX_WARNINGS:]):
-                self._line("", f"Its log has {counted(more, 'more warning')}.")
+        self._line(record.state, record.label + took + (f": {record.reason}" if record.reason else ""))
+        for warning in record.warnings[:_MAX_WARNINGS]:
+            self._line("", f"warning: {warning}")
+        if more := len(record.warnings[_MAX_WARNINGS:]):
+            self._line("", f"Its log has {counted(more, 'more warning')}.")
 
     def _line(self, state: str, text: str) -> None:
         if self._live is None:

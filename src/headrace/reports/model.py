@@ -141,12 +141,16 @@ Section = (
 
 @dataclass(frozen=True)
 class Page:
-    """A title, a one-sentence verdict (or none), and the details."""
+    """A title, a one-sentence verdict (or none), and the details.
+
+    `warnings` repeats those among the sections, each as a line for a task's log.
+    """
 
     title: str
     status: Status
     verdict: str
     sections: Sequence[Section] = ()
+    warnings: Sequence[str] = ()
 
 
 def text_of(cell: Cell) -> str:

@@ -3,6 +3,7 @@
 from typing import Optional
 
 import pytest
+import yaml
 from kfp import dsl, kubernetes
 
 from headrace import cli
@@ -326,3 +327,16 @@ def test_deploying_refuses_such_a_pipeline_and_a_local_run_warns_and_goes_on(tmp
         assert cli._run(command) == code
         assert said in capsys.readouterr().err
     assert not (tmp_path / "kubeflow").exists()
+
+
+def test_a_backslash_in_a_condition_is_warned_of_only_where_kfp_did_not_escape_it():
+    def compares(path: str):
+        with dsl.If(path == r"C:\new"):
+            take(text=path)
+
+    assert problems(compares) == []
+    documents = yaml.safe_load(compile_text(dsl.pipeline(compares)))
+    policy = documents["root"]["dag"]["tasks"]["condition-1"]["triggerPolicy"]
+    policy["condition"] = policy["condition"].replace(r'"C:\\new"', r"'C:\new'")
+    (problem,) = kubeflow_problems(read_plan(yaml.safe_dump(documents), "it"))
+    assert r"the backslash in 'C:\new' as an escape" in problem.message

@@ -40,4 +40,5 @@ def audit_report(
                 [[row[name] for name in _COLUMNS] for row in rows],
             ),
         ],
+        reasons(True),
     )

@@ -39,4 +39,5 @@ def comparison_report(found: Comparison) -> Page:
         "failed" if not found.compatible else "warning" if found.warnings else "ok",
         found.message,
         [*tables, Notes("Warnings", found.warnings), Facts("Models", models)],
+        found.warnings,
     )

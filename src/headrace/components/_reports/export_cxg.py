@@ -55,6 +55,10 @@ def _page(
             Scatter(plotted, sample.x, sample.y, sample.labels, sample.colors),
             _table("Other changes", routine),
         ],
+        [
+            f"{element}: {detail}" if kind == "warning" else f"{element} ({kind}): {detail}"
+            for kind, element, detail in _rows(serious)
+        ],
     )
 
 
@@ -76,9 +80,12 @@ def _is_serious(change: Change) -> bool:
 
 
 def _table(title: str, changes: list[Change]) -> Table:
+    return Table(title, ("Change", "Element", "Detail"), _rows(changes))
+
+
+def _rows(changes: list[Change]) -> list[tuple[str, str, str]]:
     """Elements with the same change share a row, so that a long table still lists every one."""
     elements: dict[tuple[str, str], list[str]] = {}
     for change in changes:
         elements.setdefault((change.kind, change.detail), []).append(change.element)
-    rows = [(kind, row, detail) for (kind, detail), names in elements.items() for row in _in_rows(names)]
-    return Table(title, ("Change", "Element", "Detail"), rows)
+    return [(kind, row, detail) for (kind, detail), names in elements.items() for row in _in_rows(names)]

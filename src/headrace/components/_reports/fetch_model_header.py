@@ -47,7 +47,7 @@ def header_report(header: ModelHeader) -> Page:
         ),
     ]
     status: Status = "warning" if header.warnings else "ok"
-    return Page(f"fetch-model-header: {header.source}", status, _verdict(header), sections)
+    return Page(f"fetch-model-header: {header.source}", status, _verdict(header), sections, header.warnings)
 
 
 def _verdict(header: ModelHeader) -> str:

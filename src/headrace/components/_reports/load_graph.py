@@ -50,7 +50,9 @@ def load_report(result: LoadResult) -> Page:
             Bars(f"Balance over masters: the fullest has {fullest:.2f} times the mean", shares, "bytes")
         )
     sections.append(Notes("How the input was read", result.notes))
-    return Page("load-graph-to-redis", "warning" if result.warnings else "ok", verdict, sections)
+    return Page(
+        "load-graph-to-redis", "warning" if result.warnings else "ok", verdict, sections, result.warnings
+    )
 
 
 def update_report(result: UpdateResult) -> Page:
@@ -74,7 +76,7 @@ def update_report(result: UpdateResult) -> Page:
         *graph_facts(receipt),
         Notes("How the input was read", notes),
     ]
-    return Page("update-graph", "warning" if result.warnings else "ok", verdict, sections)
+    return Page("update-graph", "warning" if result.warnings else "ok", verdict, sections, result.warnings)
 
 
 def size_of(receipt: Receipt) -> str:

@@ -50,6 +50,15 @@ def findings_table(title: str, findings: Sequence[Finding]) -> Table:
     return Table(title, ("File or split", "Problem", "Cause", "Expected", "Actual"), rows)
 
 
+def findings_lines(findings: Sequence[Finding]) -> list[str]:
+    """Has what `findings_table` has, as a line for each finding."""
+    lines = []
+    for place, kind, cause, expected, actual in findings_table("", findings).rows:
+        values = [f"{label} {value}" for label, value in (("expected", expected), ("found", actual)) if value]
+        lines.append(f"{place}: {cause or kind}" + (f" ({', '.join(values)})" if values else ""))
+    return lines
+
+
 def columns_table(columns: Mapping[str, Mapping[str, str]]) -> Table:
     """Has a row for each column and type, with the splits that have it. CSV has no types to show."""
     splits: dict[tuple[str, str], list[str]] = {}
@@ -121,4 +130,5 @@ def _report(verification: Verification, *, saved: bool) -> Page:
                 terminal=False,
             ),
         ],
+        findings_lines(verification.findings[len(errors) :]),
     )

@@ -15,7 +15,7 @@ from headrace.ir.placeholders import strings_in
 from headrace.ir.plan import Container, Dag, Importer, Plan, Problem, Slot, Step, Task, Wire
 from headrace.ir.rules.exit_hooks import exit_hook_problems
 from headrace.ir.rules.loops import shared_item_names
-from headrace.ir.rules.text import changed_variables, expanded, unfilled_settings
+from headrace.ir.rules.text import changed_variables, expanded, unescaped_backslashes, unfilled_settings
 
 _WORDS = {
     "STRING": "text",
@@ -220,6 +220,7 @@ def _collected(value: _Value, slot: Slot, is_empty: bool) -> _Value:
 
 def _problems_of(task: Task, given: Mapping[str, _Value], reached: bool) -> Iterator[Problem]:
     yield from unfilled_settings(task)
+    yield from unescaped_backslashes(task)
     if isinstance(task.step.body, Container):
         yield from changed_variables(task.step.body)
     if task.loop and task.step.inputs.get(task.loop.item, Slot("")).is_artifact:

@@ -30,6 +30,17 @@ def unfilled_settings(task: Task) -> Iterator[Problem]:
             )
 
 
+def unescaped_backslashes(task: Task) -> Iterator[Problem]:
+    """Only YAML from an older kfp has these. Kubeflow reads a condition as CEL, which has escapes."""
+    for text in task.condition.raw_texts if task.condition else ():
+        if "\\" in text:
+            yield Problem(
+                f"Kubeflow reads the backslash in {text} as an escape, so it compares other text or fails. "
+                "Compile the pipeline again with kfp 2.18.2 or later.",
+                False,
+            )
+
+
 def changed_variables(container: Container) -> Iterator[Problem]:
     """Yields where a variable's value on Kubeflow is not the one that it has in a local run."""
     for name, value in container.env.items():

@@ -10,11 +10,11 @@ from headrace.local.records import Record
 from headrace.reports import Cell, Link, Precise, Status
 
 _MOST_LINKS = 20
-STATUSES: dict[str, Status] = {"succeeded": "ok", "reused": "reused", "failed": "failed"}
+_STATUSES: dict[str, Status] = {"succeeded": "ok", "reused": "reused", "failed": "failed"}
 
 
-def title_of(record: Record) -> str:
-    return f"{record.title} ({record.name})" if record.title else record.name
+def status_of(record: Record) -> Status:
+    return "warning" if record.warnings else _STATUSES.get(record.state, "warning")
 
 
 def shown(value: Any, folder: Path) -> Cell:

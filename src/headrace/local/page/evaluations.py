@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from headrace.local.page.cells import title_of
 from headrace.local.records import Record
 from headrace.reports import Curves, Group, Matrix, Section
 
@@ -46,7 +45,7 @@ def _logged(records: Sequence[Record]) -> Iterator[tuple[str, Mapping[str, Any]]
             n: s.metadata for n, s in record.artifacts.items() if s.schema.endswith("ClassificationMetrics")
         }
         for artifact, metadata in found.items():
-            name = title_of(record) + (f" {artifact}" if len(found) > 1 else "")
+            name = record.label + (f" {artifact}" if len(found) > 1 else "")
             yield name, metadata
             with contextlib.suppress(*_MALFORMED):
                 for part in metadata["evaluationSlices"]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from headrace.ir.plan import Dag, Plan
-from headrace.local.page.cells import STATUSES, links
+from headrace.local.page.cells import links, status_of
 from headrace.local.records import Record, Run
 from headrace.local.scheduler import Place
 from headrace.reports import Node
@@ -47,9 +47,11 @@ def _node(name: str, records: list[Record], after: list[int], skipped: bool, fol
     if not records:
         return Node(name, "skipped", "skipped" if skipped else "not run", after)
     states = Counter(record.state for record in records)
-    worst = min(records, key=lambda r: (r.state != "failed", r.state != "interrupted", r.reused))
+    worst = min(
+        records, key=lambda r: (r.state != "failed", r.state != "interrupted", not r.warnings, r.reused)
+    )
     seconds = max(r.started + r.seconds for r in records) - min(r.started for r in records)
     count = f"{states[worst.state]}/{len(records)} " if len(records) > 1 else ""
-    status = STATUSES.get(worst.state, "warning")
+    status = status_of(worst)
     opens = [link.path for link in links(worst, folder) if link.path.endswith((".html", "/log.txt"))]
     return Node(name, status, f"{count}{worst.state}, {seconds:.1f} s", after, next(iter(opens), ""))

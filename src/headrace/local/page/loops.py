@@ -8,6 +8,7 @@ from typing import Any
 from headrace.ir.plan import Stored
 from headrace.local.page.cells import links, metrics_of, parameters_in, shown
 from headrace.local.records import Record
+from headrace.phrases import counted
 from headrace.reports import Cell, Link, Table
 
 _MOST_COLUMNS = 40
@@ -28,9 +29,10 @@ def _table(rounds: list[list[Record]], folder: Path) -> Table:
     tasks = dict.fromkeys(record.title or record.place[-1] for records in rounds for record in records)
     items = [_items(records[0]) for records in rounds]
     results = [_results(records, len(tasks) > 1) for records in rounds]
-    item_names, result_names = (
-        list(dict.fromkeys(name for row in part for name in row))[:_MOST_COLUMNS] for part in (items, results)
-    )
+    names = [list(dict.fromkeys(name for row in part for name in row)) for part in (items, results)]
+    item_names, result_names = (part[:_MOST_COLUMNS] for part in names)
+    more = sum(len(part[_MOST_COLUMNS:]) for part in names)
+    cut = f" ({counted(more, 'more column')} not shown; see each task under Tasks)" if more else ""
     rows: list[list[Cell]] = [
         [
             ".".join(str(one.index) for one in records[0].rounds),
@@ -43,7 +45,7 @@ def _table(rounds: list[list[Record]], folder: Path) -> Table:
         for records, item, result in zip(rounds, items, results, strict=True)
     ]
     columns = ["Round", *item_names, *result_names, "State", "Time (s)", "Files"]
-    return Table(f"Loop of {', '.join(tasks)}", columns, rows, limit=5000)
+    return Table(f"Loop of {', '.join(tasks)}{cut}", columns, rows, limit=5000)
 
 
 def _items(record: Record) -> dict[str, Any]:

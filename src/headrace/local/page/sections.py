@@ -7,7 +7,7 @@ from typing import Any
 from headrace.executor.failure import abridged
 from headrace.ir.plan import Plan
 from headrace.local.launcher import log_tail
-from headrace.local.page.cells import STATUSES, links, metrics_of, parameters_in, shown, title_of
+from headrace.local.page.cells import links, metrics_of, parameters_in, shown, status_of
 from headrace.local.page.evaluations import evaluations
 from headrace.local.page.graph import nodes_of
 from headrace.local.page.loops import loop_tables
@@ -27,6 +27,7 @@ from headrace.reports import (
     Timeline,
     render_html,
 )
+from headrace.reports.model import text_of
 
 _LOG_LINES = 15
 _MOST_DETAILS = 2000
@@ -36,14 +37,16 @@ def write_page(plan: Plan, run: Run) -> None:
     folder = run.folder
     ran = sorted((r for r in run.records if r.state != "skipped"), key=lambda record: record.started)
     metrics = [
-        (title_of(record), name, shown(value, folder))
+        (record.label, name, shown(value, folder))
         for record in ran
         if not record.rounds
         for name, value in metrics_of(record).items()
     ]
-    spans = [Span(title_of(r), STATUSES.get(r.state, "warning"), r.started, r.seconds) for r in ran]
+    spans = [Span(r.label, status_of(r), r.started, r.seconds) for r in ran]
+    warnings = [(r.label, warning, links(r, folder)[:1]) for r in ran for warning in r.warnings]
     sections: list[Section] = [
         *_failures(run),
+        Table("Warnings", ("Task", "Warning", "Files"), warnings),
         _facts("Parameters", run.inputs, folder),
         _facts("Outputs", run.outputs, folder),
         Graph("Graph", nodes_of(plan, run)),
@@ -53,7 +56,7 @@ def write_page(plan: Plan, run: Run) -> None:
         Timeline("Timeline", spans),
         *_tasks(ran, folder),
     ]
-    status: Status = "failed" if run.failures or run.signal else "ok"
+    status: Status = "failed" if run.failures or run.signal else "warning" if warnings else "ok"
     page = render_html(Page(f"Run of {run.name}", status, _verdict(run), sections))
     (folder / INDEX).write_text(page, encoding="utf-8")
 
@@ -62,19 +65,25 @@ def _verdict(run: Run) -> str:
     if run.signal:
         return f"Interrupted after {run.seconds:.1f} s."
     if run.failures:
-        return abridged(f"{title_of(run.failures[0])} failed: {run.failures[0].error}")
+        return abridged(f"{run.failures[0].label} failed: {run.failures[0].error}")
     count, reused = (sum(r.state == state for r in run.records) for state in ("succeeded", "reused"))
     earlier = f", and {reused:,} {'was' if reused == 1 else 'were'} reused" if reused else ""
-    return f"{counted(count, 'task')} succeeded in {run.seconds:.1f} s{earlier}."
+    warnings = sum(len(record.warnings) for record in run.records)
+    warned = f" There {'is' if warnings == 1 else 'are'} {counted(warnings, 'warning')}." if warnings else ""
+    return f"{counted(count, 'task')} succeeded in {run.seconds:.1f} s{earlier}.{warned}"
 
 
 def _failures(run: Run) -> list[Section]:
-    logs = [
-        Log(f"The log of {first.name} ends", log_tail(first.log, _LOG_LINES))
-        for first in run.failures[:1]
-        if first.log
-    ]
-    rows = [(title_of(r), str(r.error), links(r, run.folder)) for r in run.failures]
+    """Leaves out what would only repeat the verdict."""
+    if not run.failures:
+        return []
+    first = run.failures[0]
+    tail = log_tail(first.log, _LOG_LINES) if first.log else []
+    repeats = [line.removeprefix("error: ") for line in tail] == str(first.error).splitlines()
+    logs = [Log(f"The log of {first.name} ends", tail)] if tail and not repeats else []
+    if len(run.failures) == 1 and text_of(_verdict(run)).endswith(str(first.error)):
+        return [*logs, Facts("", {f"Files of {first.name}": links(first, run.folder) or None})]
+    rows = [(r.label, str(r.error), links(r, run.folder)) for r in run.failures]
     return [*logs, Table("Failures", ("Task", "Cause", "Files"), rows)]
 
 
@@ -113,4 +122,4 @@ def _task(record: Record, folder: Path) -> Group:
         _facts("Metrics", metrics_of(record), folder),
     ]
     took = "" if record.reused else f", {record.seconds:.1f} s"
-    return Group(title_of(record), record.state + took, sections, STATUSES.get(record.state, "warning"))
+    return Group(record.label, record.state + took, sections, status_of(record))

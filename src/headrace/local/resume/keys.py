@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace.errors import HeadraceError
+from headrace.interface.json_values import sorted_keys
 from headrace.ir import placeholders
 from headrace.ir.command import function_of
 from headrace.ir.plan import Stored
@@ -24,6 +25,7 @@ from headrace.local.resume.versions import (
     changed_while_running,
     digest_of,
 )
+from headrace.local.run_record import TaskRecord
 from headrace.phrases import first_few
 from headrace.secrets import Secret, redact
 
@@ -66,7 +68,7 @@ class Keys:
             if isinstance(value, tuple):
                 key[f"input {name}"] = digest_of([await self._artifact(stored) for stored in value])
             else:
-                key[f"parameter {name}"] = self._digest(value)
+                key[f"parameter {name}"] = self._digest(sorted_keys(value))
         for name, reference in request.secrets:
             key[f"the secret {name}"] = key.get(f"the secret {name}", "") + await asyncio.to_thread(
                 _secret, reference
@@ -120,9 +122,21 @@ class Keys:
         return [version, self._digest([place, stored.schema, stored.metadata])]
 
     def _digest(self, value: Any) -> str:
-        value = moved(value, {str(self._run): "\0run"})
-        secret = any(redact(text) != text for text in texts_in(value))
-        return slow_digest(digest_of(value)) if secret else digest_of(value)
+        return _digest_in(str(self._run), value)
+
+
+def _digest_in(run: str, value: Any) -> str:
+    value = moved(value, {run: "\0run"})
+    secret = any(redact(text) != text for text in texts_in(value))
+    return slow_digest(digest_of(value)) if secret else digest_of(value)
+
+
+def disregard_key_order(record: TaskRecord, run: str) -> None:
+    """A stored key may hold the digest of a dict that was not sorted first. `run` is where it was written."""
+    for name, value in record.inputs.parameters.items():
+        part = f"parameter {name}"
+        if isinstance(value, dict | list) and record.key.get(part) == _digest_in(run, value):
+            record.key[part] = _digest_in(run, sorted_keys(value))
 
 
 def _is_path(text: str) -> bool:
