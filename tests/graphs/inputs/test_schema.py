@@ -274,6 +274,45 @@ def test_a_date_that_nanoseconds_cannot_count_does_not_wrap_round(read, write):
         read(f"edges: [{{{RELATION}, time: at}}]")
 
 
+def test_dates_at_the_ends_of_their_types_keep_their_value(read, tmp_path):
+    columns = {"a": pa.array([-(2**63) + 1], pa.timestamp("ns")), "b": pa.array([2**31 - 1], pa.date32())}
+    pq.write_table(pa.table({"id": ["al"], "to": ["al"], **columns}), path := tmp_path / "ends.parquet")
+    relation = f"type: [user, likes, user], file: {path}, src: id, dst: to, time: b"
+    assert read(f"edges: [{{{relation}}}]").edges[0].times.tolist() == [(2**31 - 1) * 86400]
+    for unit in ("us", "ns"):
+        with pytest.raises(InputError, match="choose another `time_unit`"):
+            read(f"time_unit: {unit}\nedges: [{{{relation}}}]")
+    with pytest.raises(InputError, match="nanoseconds reach only"):
+        read(f"edges: [{{{relation.replace('time: b', 'time: a')}}}]")
+
+
+@pytest.mark.parametrize("time", ["2026-02-30", "2026-13-01", "2026-01-31 25:00:00 UTC"])
+def test_a_date_that_is_well_written_but_does_not_exist_is_called_so(read, write, time):
+    write(f"who,whom,at\nal,bo,2026-02-28\nbo,al,{time}\n", "likes.csv")
+    with pytest.raises(InputError, match=r"line 3: .* is not a real date"):
+        read(f"edges: [{{{RELATION}, time: at}}]")
+
+
+@pytest.mark.parametrize("feature", ["zone", "[zone]"])
+def test_a_mark_for_a_missing_value_among_categories_draws_a_warning(read, write, feature):
+    schema = f"nodes: {{user: {{file: users.csv, features: {{z: {feature}}}}}}}"
+    write("id,zone\nal,east\nbo,NA\n", "users.csv")
+    read(schema)
+    (warning,) = read.remarks.warnings
+    assert "'NA' in" in warning
+    assert "leave the cell empty" in warning
+    write("id,zone\nal,east\nbo,\n", "users.csv")
+    assert read(schema).nodes[0].features["z"].tolist() in ([0, -1], [[1], [0]])
+    assert not read.remarks.warnings
+
+
+def test_a_value_of_where_that_no_row_has_draws_a_warning(read):
+    graph = read(f"edges: [{{{RELATION}, where: {{kind: [like, typo], at: [5.0, 3]}}}}]")
+    (warning,) = read.remarks.warnings
+    assert len(graph.edges[0].sources) == 1
+    assert "asks for 'typo', which no row has" in warning
+
+
 def test_a_code_among_numbers_is_refused_with_the_way_out(read, write):
     write("id,zip\nal,85711\nbo,94043\ncy,T8H1N\n", "users.csv")
     with pytest.raises(InputError, match=r"line 4: .*`categories`.*`fill`"):

@@ -158,12 +158,17 @@ class TestUnits:
         days = np.array(["2026-01-01", "2026-01-02"], "datetime64[us]")
         load_graph(write("0,1\n"), url, node_features=parquet(id=[0, 1], seen=days, n=[1, 2]))
         for columns, message in [
-            ({"seen": days.astype("datetime64[ns]") + 1}, "cannot hold 2026-01-01T00:00:00.000000001"),
+            ({"seen": days + np.timedelta64(1, "ns")}, "cannot hold 2026-01-01T00:00:00.000000001"),
             ({"seen": days.view(np.int64) // 1000}, "does not seem to"),
             ({"n": days}, "timestamps here, and plain numbers"),
         ]:
             with pytest.raises(InputError, match=message):
                 update_graph(url, node_features=parquet(id=[0, 1], **columns))
+
+    def test_a_date_beyond_the_live_unit_is_refused(self, url, write, parquet):
+        load_graph(write("0,1\n"), url, node_features=parquet(id=[0, 1], seen=np.zeros(2, "datetime64[ns]")))
+        with pytest.raises(InputError, match="cannot hold 9999-12-31"):
+            update_graph(url, node_features=parquet(id=[0], seen=np.array(["9999-12-31"], "datetime64[us]")))
 
     def test_times_of_edges(self, url, write):
         def day(time, unit=""):

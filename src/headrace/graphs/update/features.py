@@ -86,8 +86,13 @@ def _in_unit(values: Array, given: str, live: str, what: str) -> Array:
             )
         return values
     times = values.view(f"datetime64[{given}]")
-    stored = times.astype(f"datetime64[{live}]")
-    if len(changed := times[stored.astype(times.dtype).view(np.int64) != values]):
+    try:
+        stored = times.astype(f"datetime64[{live}]")
+        changed = times[stored.astype(times.dtype).view(np.int64) != values]
+    except OverflowError:
+        # Newer releases of NumPy raise where older ones wrap round.
+        changed = times[[np.argmax(np.abs(values))]]
+    if len(changed):
         raise InputError(
             f"{what} counts {live!r} in the live graph, which cannot hold {changed[0]}: {_RELOAD}"
         )

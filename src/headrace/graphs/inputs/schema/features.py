@@ -14,7 +14,7 @@ from headrace.graphs.inputs.contents import Batch, Table
 from headrace.graphs.inputs.disk_rows import changed, copied
 from headrace.graphs.inputs.memory import Budget
 from headrace.graphs.inputs.schema.columns import Columns
-from headrace.graphs.inputs.schema.times import in_unit, times_of
+from headrace.graphs.inputs.schema.times import in_seconds, times_of
 from headrace.graphs.inputs.tables.cell_kinds import CellKind
 from headrace.graphs.inputs.tables.feature_columns import values_of
 from headrace.graphs.inputs.tables.spool import Column, Spool, side_by_side
@@ -40,6 +40,7 @@ from headrace.graphs.model import (
     is_wide,
 )
 from headrace.graphs.remarks import Remarks, capitalised
+from headrace.phrases import first_few
 
 MAX_ONE_HOT = 1024
 
@@ -83,7 +84,7 @@ def feature_values(
 def _scalars(kind: CellKind, column: pa.Array, batch: Batch, what: str, decimal_comma: bool) -> Array:
     if kind is CellKind.DATE:
         dates = times_of(column, batch, decimal_comma=decimal_comma, what=what)
-        return in_unit(dates.astype("datetime64[us]"), "s") if dates.dtype.kind == "M" else dates
+        return in_seconds(dates) if dates.dtype.kind == "M" else dates
     if kind is CellKind.TRUTH:
         words = pc.utf8_lower(column)
         known = pc.is_in(words, pa.array(["true", "false"], words.type))
@@ -226,6 +227,11 @@ def _coded(column: FeatureColumn, what: str, remarks: Remarks) -> tuple[FeatureR
         categories = categories.take(pc.sort_indices(categories.cast(pa.int64())))
     if alike := lookalikes(categories) or same_numbers(categories):
         remarks.warn(f"In {what}, {alike}, and are separate categories.")
+    if marks := categories.filter(pc.is_in(categories, pa.array(MISSING_MARKS, categories.type))).to_pylist():
+        remarks.warn(
+            f"In {what}, {first_few([repr(mark) for mark in marks])} in {column.label} is taken as a "
+            "category, not as a missing value. If the value is unknown, leave the cell empty."
+        )
     # The code -1 takes the last of these.
-    ranks = np.append(pc.index_in(column.seen, categories).to_numpy(), NO_CATEGORY).astype(np.int64)
+    ranks = np.array([*pc.index_in(column.seen, categories).to_pylist(), NO_CATEGORY], np.int64)
     return changed(column.values.rows(), ranks.take), tuple(categories.to_pylist())

@@ -35,6 +35,7 @@ class Selection:
         self._table, self._where, self._remarks = table, columns.where, remarks
         self._ends = [columns.roles[role] for role in ("src", "dst")] if drops_endless else []
         self._seen: Mapping[int, dict[str, None]] = {at: {} for at, _ in columns.where}
+        self._unmatched = dict.fromkeys((at, word) for at, wanted in columns.where for word in wanted)
         self.endless = 0
 
     def of(self, batch: Batch, positions: Sequence[int]) -> Batch:
@@ -64,11 +65,23 @@ class Selection:
         ]
         return f" that `where` selects: {'; '.join(held)}" if held else ""
 
+    def warn_of_unmatched(self) -> None:
+        """A value that no row has is most likely a typing mistake, though a day's file may just lack it."""
+        for at in self._seen:
+            if texts := [word.text for own, word in self._unmatched if own == at]:
+                self._remarks.warn(
+                    f"{self._table.name}: `where` asks for {first_few(texts, show=quoted)}, which no row has "
+                    f"in {self._table.label(at)}. Correct the value, or remove it from the schema."
+                )
+
     def _matches(self, at: int, column: pa.Array, wanted: Sequence[Word]) -> Array:
         found, seen = pc.unique(column).drop_null().to_pylist(), self._seen[at]
         seen.update(dict.fromkeys(found[: _VALUES_SHOWN - len(seen)]))
         texts, values = {word.text for word in wanted}, {_value(w.text) for w in wanted if not w.is_quoted}
         same = [text for text in found if text in texts or _value(text) in values]
+        for word in wanted:
+            if word.text in same or (not word.is_quoted and _value(word.text) in map(_value, same)):
+                self._unmatched.pop((at, word), None)
         bare = {_bare(text) for text in texts if isinstance(_value(text), str)}
         if close := sorted({text for text in found if _bare(text) in bare} - set(same)):
             self._remarks.warn(

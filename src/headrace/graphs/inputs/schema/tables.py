@@ -123,6 +123,8 @@ class Entry:
         if not rows.places.rows:
             rows = replace(rows, problem=f"{first.name} has no rows{selection.why_empty()}")
             self._remarks.warn(f"{rows.problem}.")
+        else:
+            selection.warn_of_unmatched()
         return rows
 
     def _readers(self) -> dict[str | int, tuple[int, Callable[[pa.Array, Batch], Any]]]:

@@ -1,5 +1,6 @@
 """Reads edges' times, and brings those of all relations to one scale without changing any."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -16,6 +17,7 @@ from headrace.graphs.remarks import Remarks, quoted
 
 # Text with an offset is read only as a type with a zone, and text without only as one without.
 _TIMESTAMPS = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
+_WELL_WRITTEN = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d(:?\d\d)?)?)?"
 
 
 def times_of(column: pa.Array, batch: Batch, *, decimal_comma: bool, what: str = "the time") -> Array:
@@ -37,10 +39,10 @@ def _from_text(column: pa.Array, batch: Batch, what: str, first: int = 0) -> Arr
             with suppress(pa.ArrowInvalid):
                 return np.asarray(text.cast(kind).cast(pa.timestamp(kind.unit)))
     if len(column) == 1:
-        raise InputError(
-            f"{batch.where(first)}: {what} {quoted(column[0])} is not a number, nor written as "
-            "2026-01-31 or 2026-01-31T09:30:00Z"
-        )
+        problem = "is not a number, nor written as 2026-01-31 or 2026-01-31T09:30:00Z"
+        if any(re.fullmatch(_WELL_WRITTEN, str(text[0])) for text in _spellings(column)):
+            problem = "is not a real date or time of day"
+        raise InputError(f"{batch.where(first)}: {what} {quoted(column[0])} {problem}")
     half = len(column) // 2
     halves = (
         _from_text(column[:half], batch, what, first),
@@ -98,23 +100,36 @@ def in_unit(times: Array, unit: str) -> Array:
     if times.dtype.kind != "M":
         whole = times.dtype.kind != "f" or ((times == np.floor(times)) & (np.abs(times) < 2.0**63)).all()
         return times.astype(np.int64 if whole else np.float64, copy=False)
-    floor = times.astype(f"datetime64[{unit}]")
-    if unit == "ns" and (np.abs(times.astype("datetime64[s]").astype(np.int64)) > 9 * 10**9).any():
-        raise InputError(
-            "nanoseconds reach only from 1685 to 2255: round the times, or choose another `time_unit`"
-        )
-    if (floor == times).all():
-        return floor.astype(np.int64)
+    # In integers, since NumPy's own casts wrap round or raise at the ends of their range, by its release.
+    counts, step, size = times.astype(np.int64), _step(times), NANOSECONDS[unit]
+    most = (9 * 10**18 if unit == "ns" else 2**63 - 1) * size // step
+    if most < 2**63 and (np.abs(counts) > most).any():
+        reach = "nanoseconds reach only from 1685 to 2255" if unit == "ns" else f"a date overflows {unit!r}"
+        raise InputError(f"{reach}: round the times, or choose another `time_unit`")
+    if step >= size:
+        return counts * (step // size)
+    floor, rest = np.divmod(counts, size // step)
     if not _are_whole(times, "us"):
         raise InputError(
             f"some times have nanoseconds, which the unit {unit!r} would lose: use `time_unit: ns`"
         )
-    counts: Array = floor.astype(np.int64) + (times - floor) / np.timedelta64(NANOSECONDS[unit], "ns")
-    return counts
+    return np.asarray(floor + rest / (size // step) if rest.any() else floor)
+
+
+def in_seconds(dates: Array) -> Array:
+    """Like `in_unit`, but drops nanoseconds."""
+    if _step(dates) == 1:
+        dates = (dates.astype(np.int64) // 1000).view("datetime64[us]")
+    return in_unit(dates, "s")
+
+
+def _step(dates: Array) -> int:
+    """Returns the nanoseconds in the unit that the dates count."""
+    return int(np.timedelta64(1, np.datetime_data(dates.dtype)[0]) // np.timedelta64(1, "ns"))
 
 
 def _are_whole(dates: Array, unit: str) -> bool:
-    return bool((dates.astype(f"datetime64[{unit}]") == dates).all())
+    return not (dates.astype(np.int64) % max(1, NANOSECONDS[unit] // _step(dates))).any()
 
 
 def _doubt_units(parts: Sequence[Array], remarks: Remarks) -> None:
