@@ -511,6 +511,12 @@ components:
             while it reads. Other readers cannot open such a location.
           isOptional: true
           parameterType: BOOLEAN
+        read_as:
+          description: 'What later steps read the file as: graph, cells or both. The
+            files that it then leads to, a schema''s tables or a 10x matrix''s barcodes
+            and features, are checked and pinned with it.'
+          isOptional: true
+          parameterType: LIST
     outputDefinitions:
       parameters:
         Output:
@@ -1036,6 +1042,11 @@ root:
             pin:
               runtimeValue:
                 constant: true
+            read_as:
+              runtimeValue:
+                constant:
+                - cells
+                - graph
         taskInfo:
           name: locate-file
       verify-dataset:

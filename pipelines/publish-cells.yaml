@@ -234,6 +234,12 @@ components:
             while it reads. Other readers cannot open such a location.
           isOptional: true
           parameterType: BOOLEAN
+        read_as:
+          description: 'What later steps read the file as: graph, cells or both. The
+            files that it then leads to, a schema''s tables or a 10x matrix''s barcodes
+            and features, are checked and pinned with it.'
+          isOptional: true
+          parameterType: LIST
     outputDefinitions:
       parameters:
         Output:
@@ -277,6 +283,12 @@ components:
             while it reads. Other readers cannot open such a location.
           isOptional: true
           parameterType: BOOLEAN
+        read_as:
+          description: 'What later steps read the file as: graph, cells or both. The
+            files that it then leads to, a schema''s tables or a 10x matrix''s barcodes
+            and features, are checked and pinned with it.'
+          isOptional: true
+          parameterType: LIST
     outputDefinitions:
       parameters:
         Output:
@@ -320,6 +332,12 @@ components:
             while it reads. Other readers cannot open such a location.
           isOptional: true
           parameterType: BOOLEAN
+        read_as:
+          description: 'What later steps read the file as: graph, cells or both. The
+            files that it then leads to, a schema''s tables or a 10x matrix''s barcodes
+            and features, are checked and pinned with it.'
+          isOptional: true
+          parameterType: LIST
     outputDefinitions:
       parameters:
         Output:
@@ -420,6 +438,13 @@ components:
         files:
           description: How many files were recorded.
           parameterType: NUMBER_INTEGER
+  comp-require-destination:
+    executorLabel: exec-require-destination
+    inputDefinitions:
+      parameters:
+        destination:
+          description: Where the pipeline is to publish.
+          parameterType: STRING
   comp-verify-dataset:
     executorLabel: exec-verify-dataset
     inputDefinitions:
@@ -732,6 +757,30 @@ deploymentSpec:
           resourceCpuRequest: '2'
           resourceMemoryLimit: 2G
           resourceMemoryRequest: 2G
+    exec-require-destination:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.require_destination:require_destination
+        - --input_rules={}
+        - --protocol=kfp.dsl.executor_main
+        - --reusable={}
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.2.0
+        resources:
+          cpuLimit: 0.25
+          cpuRequest: 0.25
+          memoryLimit: 0.256
+          memoryRequest: 0.256
+          resourceCpuLimit: '0.25'
+          resourceCpuRequest: '0.25'
+          resourceMemoryLimit: 256M
+          resourceMemoryRequest: 256M
     exec-verify-dataset:
       container:
         args:
@@ -800,6 +849,7 @@ root:
         - locate-file
         - locate-file-2
         - locate-file-3
+        - require-destination
         - verify-dataset
         inputs:
           parameters:
@@ -889,6 +939,10 @@ root:
             pin:
               runtimeValue:
                 constant: true
+            read_as:
+              runtimeValue:
+                constant:
+                - cells
         taskInfo:
           name: locate-file
       locate-file-2:
@@ -915,6 +969,9 @@ root:
             pin:
               runtimeValue:
                 constant: true
+            read_as:
+              runtimeValue:
+                constant: []
         taskInfo:
           name: locate-file-2
       locate-file-3:
@@ -941,6 +998,9 @@ root:
             pin:
               runtimeValue:
                 constant: true
+            read_as:
+              runtimeValue:
+                constant: []
         taskInfo:
           name: locate-file-3
       record-manifest:
@@ -963,6 +1023,16 @@ root:
           maxRetryCount: 2
         taskInfo:
           name: record-manifest
+      require-destination:
+        cachingOptions: {}
+        componentRef:
+          name: comp-require-destination
+        inputs:
+          parameters:
+            destination:
+              componentInputParameter: destination
+        taskInfo:
+          name: require-destination
       verify-dataset:
         cachingOptions: {}
         componentRef:

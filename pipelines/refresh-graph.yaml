@@ -10,6 +10,7 @@
 #    keep_ids: bool [Default: False]
 #    manifest: str [Default: '']
 #    model: str [Default: '']
+#    model_input: str [Default: '']
 #    namespace: str [Default: '']
 #    node_features: str [Default: '']
 #    node_types: list [Default: []]
@@ -33,6 +34,12 @@ components:
     executorLabel: exec-check-model-features
     inputDefinitions:
       artifacts:
+        edges:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either edges_uri or the artifact edges.
+          isOptional: true
         model:
           artifactType:
             schemaTitle: system.Artifact
@@ -46,6 +53,12 @@ components:
           description: Give either node_features_uri or the artifact node_features.
           isOptional: true
       parameters:
+        edges_uri:
+          defaultValue: ''
+          description: The edges. If they are a schema document, its node features
+            are compared. Give either edges_uri or the artifact edges.
+          isOptional: true
+          parameterType: STRING
         embedding:
           defaultValue: ''
           description: The value that load-graph-to-redis is given.
@@ -65,7 +78,7 @@ components:
         model_input:
           defaultValue: ''
           description: The input to compare, where several hold floats and none has
-            a feature's name.
+            a feature's name. Write INPUT=FEATURE to name its feature too.
           isOptional: true
           parameterType: STRING
         model_uri:
@@ -74,10 +87,131 @@ components:
             Give either model_uri or the artifact model.
           isOptional: true
           parameterType: STRING
+        namespace:
+          defaultValue: ''
+          description: The value that update-graph is given.
+          isOptional: true
+          parameterType: STRING
         node_features_uri:
           defaultValue: ''
           description: The node features that load-graph-to-redis is given. Give either
             node_features_uri or the artifact node_features.
+          isOptional: true
+          parameterType: STRING
+        node_types:
+          description: The value that update-graph is given.
+          isOptional: true
+          parameterType: LIST
+        password:
+          description: 'The value that update-graph is given. A reference: env:NAME,
+            file:PATH or gcp-secret:projects/P/secrets/S.'
+          isOptional: true
+          parameterType: STRING
+        redis_url:
+          defaultValue: ''
+          description: For an update, the server of the live graph. Its features are
+            compared, with any new ones.
+          isOptional: true
+          parameterType: STRING
+        remap_ids:
+          defaultValue: false
+          description: The value that load-graph-to-redis is given.
+          isOptional: true
+          parameterType: BOOLEAN
+        token:
+          description: 'A bearer token for a model at http(s) or hf://. A reference:
+            env:NAME, file:PATH or gcp-secret:projects/P/secrets/S.'
+          isOptional: true
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        checked:
+          description: Whether a model was given.
+          parameterType: BOOLEAN
+        message:
+          description: What was compared.
+          parameterType: STRING
+  comp-check-model-features-2:
+    executorLabel: exec-check-model-features-2
+    inputDefinitions:
+      artifacts:
+        edges:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either edges_uri or the artifact edges.
+          isOptional: true
+        model:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either model_uri or the artifact model.
+          isOptional: true
+        node_features:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: Give either node_features_uri or the artifact node_features.
+          isOptional: true
+      parameters:
+        edges_uri:
+          defaultValue: ''
+          description: The edges. If they are a schema document, its node features
+            are compared. Give either edges_uri or the artifact edges.
+          isOptional: true
+          parameterType: STRING
+        embedding:
+          defaultValue: ''
+          description: The value that load-graph-to-redis is given.
+          isOptional: true
+          parameterType: STRING
+        feature:
+          defaultValue: ''
+          description: The feature to compare, where there are several and none has
+            an input's name.
+          isOptional: true
+          parameterType: STRING
+        id_column:
+          defaultValue: ''
+          description: The value that load-graph-to-redis is given.
+          isOptional: true
+          parameterType: STRING
+        model_input:
+          defaultValue: ''
+          description: The input to compare, where several hold floats and none has
+            a feature's name. Write INPUT=FEATURE to name its feature too.
+          isOptional: true
+          parameterType: STRING
+        model_uri:
+          defaultValue: ''
+          description: The ONNX model that will read them. If unset, nothing is checked.
+            Give either model_uri or the artifact model.
+          isOptional: true
+          parameterType: STRING
+        namespace:
+          defaultValue: ''
+          description: The value that update-graph is given.
+          isOptional: true
+          parameterType: STRING
+        node_features_uri:
+          defaultValue: ''
+          description: The node features that load-graph-to-redis is given. Give either
+            node_features_uri or the artifact node_features.
+          isOptional: true
+          parameterType: STRING
+        node_types:
+          description: The value that update-graph is given.
+          isOptional: true
+          parameterType: LIST
+        password:
+          description: 'The value that update-graph is given. A reference: env:NAME,
+            file:PATH or gcp-secret:projects/P/secrets/S.'
+          isOptional: true
+          parameterType: STRING
+        redis_url:
+          defaultValue: ''
+          description: For an update, the server of the live graph. Its features are
+            compared, with any new ones.
           isOptional: true
           parameterType: STRING
         remap_ids:
@@ -124,6 +258,36 @@ components:
               outputParameterKey: num_nodes
               producerSubtask: update-graph
       tasks:
+        check-model-features:
+          cachingOptions: {}
+          componentRef:
+            name: comp-check-model-features
+          dependentTasks:
+          - locate-file-3
+          inputs:
+            parameters:
+              edges_uri:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: locate-file-3
+              model_input:
+                componentInputParameter: pipelinechannel--model_input
+              model_uri:
+                componentInputParameter: pipelinechannel--model
+              namespace:
+                componentInputParameter: pipelinechannel--namespace
+              node_features_uri:
+                componentInputParameter: pipelinechannel--locate-file-Output
+              node_types:
+                componentInputParameter: pipelinechannel--node_types
+              password:
+                componentInputParameter: pipelinechannel--password
+              redis_url:
+                componentInputParameter: pipelinechannel--redis_url
+              token:
+                componentInputParameter: pipelinechannel--token
+          taskInfo:
+            name: check-model-features
         locate-file-3:
           cachingOptions: {}
           componentRef:
@@ -143,6 +307,10 @@ components:
               pin:
                 runtimeValue:
                   constant: true
+              read_as:
+                runtimeValue:
+                  constant:
+                  - graph
           taskInfo:
             name: locate-file-3
         update-graph:
@@ -150,6 +318,7 @@ components:
           componentRef:
             name: comp-update-graph
           dependentTasks:
+          - check-model-features
           - locate-file-3
           inputs:
             parameters:
@@ -191,6 +360,10 @@ components:
           parameterType: STRING
         pipelinechannel--locate-file-Output:
           parameterType: STRING
+        pipelinechannel--model:
+          parameterType: STRING
+        pipelinechannel--model_input:
+          parameterType: STRING
         pipelinechannel--namespace:
           parameterType: STRING
         pipelinechannel--node_types:
@@ -198,6 +371,8 @@ components:
         pipelinechannel--password:
           parameterType: STRING
         pipelinechannel--redis_url:
+          parameterType: STRING
+        pipelinechannel--token:
           parameterType: STRING
         pipelinechannel--update:
           parameterType: BOOLEAN
@@ -244,11 +419,36 @@ components:
               outputParameterKey: num_nodes
               producerSubtask: load-graph-to-redis
       tasks:
+        check-model-features-2:
+          cachingOptions: {}
+          componentRef:
+            name: comp-check-model-features-2
+          dependentTasks:
+          - locate-file-4
+          inputs:
+            parameters:
+              edges_uri:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: locate-file-4
+              model_input:
+                componentInputParameter: pipelinechannel--model_input
+              model_uri:
+                componentInputParameter: pipelinechannel--model
+              node_features_uri:
+                componentInputParameter: pipelinechannel--locate-file-Output
+              remap_ids:
+                componentInputParameter: pipelinechannel--remap_ids
+              token:
+                componentInputParameter: pipelinechannel--token
+          taskInfo:
+            name: check-model-features-2
         load-graph-to-redis:
           cachingOptions: {}
           componentRef:
             name: comp-load-graph-to-redis
           dependentTasks:
+          - check-model-features-2
           - locate-file-4
           inputs:
             parameters:
@@ -302,6 +502,10 @@ components:
               pin:
                 runtimeValue:
                   constant: true
+              read_as:
+                runtimeValue:
+                  constant:
+                  - graph
           taskInfo:
             name: locate-file-4
     inputDefinitions:
@@ -321,6 +525,10 @@ components:
           parameterType: STRING
         pipelinechannel--locate-file-Output:
           parameterType: STRING
+        pipelinechannel--model:
+          parameterType: STRING
+        pipelinechannel--model_input:
+          parameterType: STRING
         pipelinechannel--namespace:
           parameterType: STRING
         pipelinechannel--node_types:
@@ -333,6 +541,8 @@ components:
           parameterType: STRING
         pipelinechannel--remap_ids:
           parameterType: BOOLEAN
+        pipelinechannel--token:
+          parameterType: STRING
         pipelinechannel--undirected:
           parameterType: BOOLEAN
         pipelinechannel--update:
@@ -409,6 +619,10 @@ components:
                 componentInputParameter: pipelinechannel--locate-file-2-Output
               pipelinechannel--locate-file-Output:
                 componentInputParameter: pipelinechannel--locate-file-Output
+              pipelinechannel--model:
+                componentInputParameter: pipelinechannel--model
+              pipelinechannel--model_input:
+                componentInputParameter: pipelinechannel--model_input
               pipelinechannel--namespace:
                 componentInputParameter: pipelinechannel--namespace
               pipelinechannel--node_types:
@@ -417,6 +631,8 @@ components:
                 componentInputParameter: pipelinechannel--password
               pipelinechannel--redis_url:
                 componentInputParameter: pipelinechannel--redis_url
+              pipelinechannel--token:
+                componentInputParameter: pipelinechannel--token
               pipelinechannel--update:
                 componentInputParameter: pipelinechannel--update
           taskInfo:
@@ -441,6 +657,10 @@ components:
                 componentInputParameter: pipelinechannel--locate-file-2-Output
               pipelinechannel--locate-file-Output:
                 componentInputParameter: pipelinechannel--locate-file-Output
+              pipelinechannel--model:
+                componentInputParameter: pipelinechannel--model
+              pipelinechannel--model_input:
+                componentInputParameter: pipelinechannel--model_input
               pipelinechannel--namespace:
                 componentInputParameter: pipelinechannel--namespace
               pipelinechannel--node_types:
@@ -453,6 +673,8 @@ components:
                 componentInputParameter: pipelinechannel--redis_url
               pipelinechannel--remap_ids:
                 componentInputParameter: pipelinechannel--remap_ids
+              pipelinechannel--token:
+                componentInputParameter: pipelinechannel--token
               pipelinechannel--undirected:
                 componentInputParameter: pipelinechannel--undirected
               pipelinechannel--update:
@@ -479,6 +701,10 @@ components:
           parameterType: STRING
         pipelinechannel--locate-file-Output:
           parameterType: STRING
+        pipelinechannel--model:
+          parameterType: STRING
+        pipelinechannel--model_input:
+          parameterType: STRING
         pipelinechannel--namespace:
           parameterType: STRING
         pipelinechannel--node_types:
@@ -491,6 +717,8 @@ components:
           parameterType: STRING
         pipelinechannel--remap_ids:
           parameterType: BOOLEAN
+        pipelinechannel--token:
+          parameterType: STRING
         pipelinechannel--undirected:
           parameterType: BOOLEAN
         pipelinechannel--update:
@@ -740,6 +968,12 @@ components:
             while it reads. Other readers cannot open such a location.
           isOptional: true
           parameterType: BOOLEAN
+        read_as:
+          description: 'What later steps read the file as: graph, cells or both. The
+            files that it then leads to, a schema''s tables or a 10x matrix''s barcodes
+            and features, are checked and pinned with it.'
+          isOptional: true
+          parameterType: LIST
     outputDefinitions:
       parameters:
         Output:
@@ -783,6 +1017,12 @@ components:
             while it reads. Other readers cannot open such a location.
           isOptional: true
           parameterType: BOOLEAN
+        read_as:
+          description: 'What later steps read the file as: graph, cells or both. The
+            files that it then leads to, a schema''s tables or a 10x matrix''s barcodes
+            and features, are checked and pinned with it.'
+          isOptional: true
+          parameterType: LIST
     outputDefinitions:
       parameters:
         Output:
@@ -826,6 +1066,12 @@ components:
             while it reads. Other readers cannot open such a location.
           isOptional: true
           parameterType: BOOLEAN
+        read_as:
+          description: 'What later steps read the file as: graph, cells or both. The
+            files that it then leads to, a schema''s tables or a 10x matrix''s barcodes
+            and features, are checked and pinned with it.'
+          isOptional: true
+          parameterType: LIST
     outputDefinitions:
       parameters:
         Output:
@@ -869,6 +1115,12 @@ components:
             while it reads. Other readers cannot open such a location.
           isOptional: true
           parameterType: BOOLEAN
+        read_as:
+          description: 'What later steps read the file as: graph, cells or both. The
+            files that it then leads to, a schema''s tables or a 10x matrix''s barcodes
+            and features, are checked and pinned with it.'
+          isOptional: true
+          parameterType: LIST
     outputDefinitions:
       parameters:
         Output:
@@ -1189,7 +1441,30 @@ deploymentSpec:
         - '{{$}}'
         - --component
         - headrace.components.check_model_features:check_model_features
-        - --input_rules={"secrets":["token"]}
+        - --input_rules={"secrets":["token","password"]}
+        - --protocol=kfp.dsl.executor_main
+        command:
+        - python3
+        - -m
+        - headrace.executor
+        image: localhost/headrace:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 1.0
+          memoryLimit: 4.0
+          memoryRequest: 4.0
+          resourceCpuLimit: '1'
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 4G
+          resourceMemoryRequest: 4G
+    exec-check-model-features-2:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --component
+        - headrace.components.check_model_features:check_model_features
+        - --input_rules={"secrets":["token","password"]}
         - --protocol=kfp.dsl.executor_main
         command:
         - python3
@@ -1435,31 +1710,10 @@ root:
             outputParameterKey: pipelinechannel--condition-branches-1-oneof-1
             producerSubtask: condition-branches-1
     tasks:
-      check-model-features:
-        cachingOptions: {}
-        componentRef:
-          name: comp-check-model-features
-        dependentTasks:
-        - locate-file
-        inputs:
-          parameters:
-            model_uri:
-              componentInputParameter: model
-            node_features_uri:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: locate-file
-            remap_ids:
-              componentInputParameter: remap_ids
-            token:
-              componentInputParameter: token
-        taskInfo:
-          name: check-model-features
       condition-branches-1:
         componentRef:
           name: comp-condition-branches-1
         dependentTasks:
-        - check-model-features
         - gate
         - locate-file
         - locate-file-2
@@ -1485,6 +1739,10 @@ root:
               taskOutputParameter:
                 outputParameterKey: Output
                 producerTask: locate-file
+            pipelinechannel--model:
+              componentInputParameter: model
+            pipelinechannel--model_input:
+              componentInputParameter: model_input
             pipelinechannel--namespace:
               componentInputParameter: namespace
             pipelinechannel--node_types:
@@ -1497,6 +1755,8 @@ root:
               componentInputParameter: redis_url
             pipelinechannel--remap_ids:
               componentInputParameter: remap_ids
+            pipelinechannel--token:
+              componentInputParameter: token
             pipelinechannel--undirected:
               componentInputParameter: undirected
             pipelinechannel--update:
@@ -1545,6 +1805,9 @@ root:
             pin:
               runtimeValue:
                 constant: true
+            read_as:
+              runtimeValue:
+                constant: []
         taskInfo:
           name: locate-file
       locate-file-2:
@@ -1571,6 +1834,9 @@ root:
             pin:
               runtimeValue:
                 constant: true
+            read_as:
+              runtimeValue:
+                constant: []
         taskInfo:
           name: locate-file-2
       verify-dataset:
@@ -1626,6 +1892,14 @@ root:
         defaultValue: ''
         description: An ONNX model whose input must have the features' width and dtype.
           By default none is checked.
+        isOptional: true
+        parameterType: STRING
+      model_input:
+        defaultValue: ''
+        description: 'The one input of the model to check, or INPUT=FEATURE to name
+          its feature too. By default
+
+          inputs and features are paired by name.'
         isOptional: true
         parameterType: STRING
       namespace:

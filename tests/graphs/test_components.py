@@ -216,6 +216,38 @@ class TestModelFeatures:
         with pytest.raises(CheckFailedError):
             run(check_model_features, node_features=features, model=model(c=kind), feature="a")
 
+    def test_a_schemas_features_are_compared_and_shared_names_get_their_type(self, model, write):
+        write("id,a,city\nann,1,Oslo\nbob,3,Lima\n", "n.csv")
+        user, film = (
+            "user: {file: n.csv, features: {x: [a, city]}}",
+            "film: {file: n.csv, features: {x: [a]}}",
+        )
+        given = {"model": model(h=(TensorProto.FLOAT, ["n", 3]))}
+        given["edges"] = write(f"nodes: {{{user}}}", "g.yaml")
+        assert "'x' is float32 [nodes, 3]" in run(check_model_features, **given).outputs["message"]
+        write(f"nodes: {{{user}, {film}}}", "g.yaml")
+        with pytest.raises(InputError, match=r"user\.x, film\.x: .*INPUT=FEATURE"):
+            run(check_model_features, **given)
+        assert run(check_model_features, **given, model_input="h=user.x").outputs["checked"]
+        with pytest.raises(CheckFailedError, match=r"'film\.x' is float32 \[nodes, 1\]"):
+            run(check_model_features, **given, model_input="h=film.x")
+
+    def test_an_update_is_compared_as_the_graph_will_be_after_it(self, model, write, save, redis_server):
+        edges, rows = write("src,dst\nann,bob\n"), write("id,a,b\nann,1,2\nbob,3,4\n", "n.csv")
+        load_graph(edges, redis_server.url, node_features=rows, remap_ids=True)
+        two, three = ((TensorProto.FLOAT, ["n", width]) for width in (2, 3))
+
+        def check(**given):
+            return run(check_model_features, redis_url=redis_server.url, **given).outputs["message"]
+
+        wide = save("wide", id=np.array(["ann"]), x=np.ones((1, 2), np.float64))
+        for change in ({"node_features": rows}, {"node_features": wide}, {"edges": edges}):
+            assert "'x' is float32 [nodes, 2]" in check(model=model(x=two), **change)
+        new = save("new", id=np.array(["ann", "bob"]), z=np.ones((2, 3), np.float32))
+        assert "'z' is float32 [nodes, 3]" in check(model=model(x=two, z=three), node_features=new)
+        with pytest.raises(CheckFailedError, match="cannot read the node features"):
+            check(model=model(x=three), edges=edges)
+
     def test_a_model_without_features_fails(self, model):
         with pytest.raises(CheckFailedError, match="no node features"):
             run(check_model_features, model=model(x=(TensorProto.FLOAT, ["n", 3])))

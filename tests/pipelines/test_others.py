@@ -45,6 +45,11 @@ def test_publish_cells_publishes_nothing_unverified(sample, damaged, h5ad, code,
     assert not Path("cells.cxg").exists()
 
 
+def test_publish_cells_refuses_an_empty_destination_before_the_export(sample):
+    failed = run("publish-cells", 2, dataset="dataset", h5ad="cells.h5ad", destination="")
+    assert "`destination` is empty" in failed.last
+
+
 def test_refresh_graph_keeps_the_old_graph_unless_data_and_model_agree(sample, redis_server):
     given = {
         "dataset": "dataset",
@@ -58,7 +63,7 @@ def test_refresh_graph_keeps_the_old_graph_unless_data_and_model_agree(sample, r
     np.savez("dataset/features.npz", x=features[:, :8])
     assert "gate failed" in run("refresh-graph", 1, **given).last
     record_manifest("dataset", "dataset/manifest.json", overwrite=True)
-    assert "check-model-features failed" in run("refresh-graph", 1, model="model.onnx", **given).last
+    assert "cannot read the node features" in run("refresh-graph", 1, model="model.onnx", **given).last
     with RedisGraph(redis_server.url) as graph:
         np.testing.assert_array_equal(graph.node_features("x", [5]), features[[5]])
 

@@ -1,7 +1,10 @@
 """The locate-file component."""
 
+from collections.abc import Iterator
+
 from headrace import Artifact, Input, Source, component
 from headrace.authoring import reusable
+from headrace.errors import InputError
 
 __all__ = ["locate_file"]
 
@@ -9,7 +12,12 @@ __all__ = ["locate_file"]
 @reusable()
 @component(cache=False, retries=0, cpu="0.5", memory="1G")
 def locate_file(
-    dataset: Source, path: str, findings: Input[Artifact], optional: bool = False, pin: bool = False
+    dataset: Source,
+    path: str,
+    findings: Input[Artifact],
+    optional: bool = False,
+    pin: bool = False,
+    read_as: list[str] | None = None,
 ) -> str:
     """Returns the location of a verified file or folder inside a dataset.
 
@@ -23,6 +31,8 @@ def locate_file(
         optional: Return empty text for an empty path.
         pin: Add the present version to the location, so that a Headrace component that takes it as a Source
             fails if the file changes before or while it reads. Other readers cannot open such a location.
+        read_as: What later steps read the file as: graph, cells or both. The files that it then leads to, a
+            schema's tables or a 10x matrix's barcodes and features, are checked and pinned with it.
 
     Returns:
         Output: The location, to pass to a later step.
@@ -32,4 +42,15 @@ def locate_file(
 
     if optional and not path:
         return ""
-    return locate(dataset, path, read_findings(findings.path), by_name=optional, pin=pin)
+
+    def named_by(location: str) -> Iterator[str]:
+        for kind in read_as or ():
+            if kind == "graph":
+                from headrace.graphs.named_files import files_named_by
+            elif kind == "cells":
+                from headrace.cxg.named_files import files_named_by
+            else:
+                raise InputError(f"`read_as` takes graph and cells, not {kind!r}")
+            yield from files_named_by(location)
+
+    return locate(dataset, path, read_findings(findings.path), by_name=optional, pin=pin, named_by=named_by)

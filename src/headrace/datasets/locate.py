@@ -1,5 +1,8 @@
 """Gives later steps the location of a file, but only if it matched a digest in a verification."""
 
+import os
+import posixpath
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from headrace import storage
@@ -16,10 +19,20 @@ from headrace.storage import Entry
 from headrace.storage.junk import is_junk
 
 
-def locate(dataset: str, path: str, verification: Verification, *, by_name: bool, pin: bool = False) -> str:
+def locate(
+    dataset: str,
+    path: str,
+    verification: Verification,
+    *,
+    by_name: bool,
+    pin: bool = False,
+    named_by: Callable[[str], Iterable[str]] = lambda _: (),
+) -> str:
     """Returns the location of a file or folder whose every file matched a digest and is still the same.
 
     If the dataset is a single file, it is returned for any `path`. With `by_name`, the path must be its name.
+    `named_by` takes the location of a file, and returns the paths from its folder that its reader will also
+    open. Each has to pass the same checks, and shares the pin.
     """
     name = storage.display(dataset)
     relative = inside(path)
@@ -35,8 +48,8 @@ def locate(dataset: str, path: str, verification: Verification, *, by_name: bool
     prefix = relative and relative + "/"
     checked = {file.path: file for file in verification.files if (file.path + "/").startswith(prefix)}
     if not checked:
-        others = first_few([file.path for file in verification.files])
-        raise NotFoundError(f"{path} is not among the verified files of {name}, which are {others or 'none'}")
+        known = first_few([file.path for file in verification.files])
+        raise NotFoundError(f"{path} is not among the verified files of {name}, which are {known or 'none'}")
     location = dataset if verification.single_file or not relative else storage.join(dataset, relative)
     # The version is pinned first, so that the later step also notices a change made during the comparison.
     result = location
@@ -51,7 +64,36 @@ def locate(dataset: str, path: str, verification: Verification, *, by_name: bool
         raise CheckFailedError(f"no digest was compared for {first_few(unvouched)}: {advice}")
     if changed := [path for path, file in checked.items() if not _unchanged(present.get(path), file)]:
         raise CheckFailedError(f"{first_few(changed)} changed after the verification: verify {name} again")
-    return result
+    others = []
+    for named in dict.fromkeys(named_by(location)) if relative in checked else ():
+        inner = None if verification.single_file else _resolved(dataset, relative, named)
+        naming = f"{relative} names {storage.display(named)}"
+        if inner is None:
+            raise InputError(f"{naming}, which is not inside {name}: move it there, and verify it too")
+        try:
+            others.append(locate(dataset, inner or ".", verification, by_name=True, pin=pin))
+        except (CheckFailedError, NotFoundError) as error:
+            raise type(error)(f"{naming}, but {error}") from None
+    return storage.pinned_together(result, others) if pin else result
+
+
+def _resolved(dataset: str, file: str, named: str) -> str | None:
+    """Returns the path inside the dataset of what one of its files names; None if that is outside."""
+    root = storage.local_path(dataset)
+    is_absolute = "://" in named or named.startswith(("/", "~"))
+    path = named if is_absolute else posixpath.join(posixpath.dirname(file), named)
+    if root is None:
+        return inside(
+            path.removeprefix(dataset.rstrip("/") + "/") if is_absolute else posixpath.normpath(path)
+        )
+    if (target := storage.local_path(path) if is_absolute else root / path) is None:
+        return None
+    for top in (root, root.resolve()):
+        inner = inside(os.path.relpath(target, top))
+        # After a symbolic link, `..` leads somewhere else than it seems to.
+        if inner is not None and os.path.realpath(root / inner) == os.path.realpath(target):
+            return inner
+    return None
 
 
 def _present(

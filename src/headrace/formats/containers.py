@@ -49,7 +49,28 @@ def open_root(path: Path, name: str, stack: ExitStack) -> Any:
         # Importing it registers Zstd, Blosc and others with HDF5.
         __import__("hdf5plugin")
     with reading(name):
-        return stack.enter_context(h5py.File(path, "r"))
+        root = stack.enter_context(h5py.File(path, "r"))
+        # HDF5 opens such files by itself, and looks for them in several places, so none can be vouched for.
+        if storage.holds_verified() and (element := _stored_elsewhere(root)):
+            raise InputError(
+                f"{name} keeps {element} in another file, which was not verified with it: "
+                "save a copy that holds all of its data"
+            )
+        return root
+
+
+def _stored_elsewhere(root: Any) -> str | None:
+    """Returns the path of the first external link, virtual dataset or dataset with external storage."""
+    import h5py
+
+    def look(path: str, link: Any) -> str | None:
+        if isinstance(link, h5py.HardLink) and isinstance(node := root[path], h5py.Dataset):
+            sources = node.virtual_sources() if node.is_virtual else ()
+            return path if node.external or any(own.file_name != "." for own in sources) else None
+        return path if isinstance(link, h5py.ExternalLink) else None
+
+    found: str | None = root.visititems_links(look)
+    return found
 
 
 def _open_zarr(path: Path, name: str, stack: ExitStack) -> Any:

@@ -9,10 +9,14 @@ from headrace.models.header import Value, shape_text
 def check_features(inputs: Sequence[Value], features: Sequence[Value], model_input: str, feature: str) -> str:
     """Returns what was compared. A feature's shape is that of one node's row.
 
+    `model_input` may name the feature too, as INPUT=FEATURE.
+
     Raises:
         CheckFailedError: An input cannot take its feature.
         InputError: It is not clear which go together.
     """
+    if not feature and all(value.name != model_input for value in inputs):
+        model_input, _, feature = model_input.partition("=")
     pairs = _pairs(inputs, features, model_input, feature)
     results = [_compare(*pair) for pair in pairs]
     fed = {value.name for value, _ in pairs}
@@ -40,7 +44,7 @@ def _pairs(
     inputs: Sequence[Value], features: Sequence[Value], model_input: str, feature: str
 ) -> list[tuple[Value, Value]]:
     """Pairs by name; failing that, the only feature with the only input, or the only one of floats."""
-    takers, given = _chosen(inputs, "model_input", model_input), _chosen(features, "feature", feature)
+    takers, given = _chosen(inputs, "model's input", model_input), _chosen(features, "feature", feature)
     if shared := [(value, one) for one in given for value in takers if value.name == one.name]:
         return shared
     if len(takers) > 1:
@@ -48,15 +52,15 @@ def _pairs(
     if len(takers) != 1 or len(given) != 1:
         raise InputError(
             f"the model has the inputs {_names(inputs) or 'none'} and the features are "
-            f"{_names(features)}: say which go together with `model_input` and `feature`"
+            f"{_names(features)}: say which go together by setting `model_input` to INPUT=FEATURE"
         )
     return [(takers[0], given[0])]
 
 
-def _chosen(values: Sequence[Value], option: str, name: str) -> list[Value]:
+def _chosen(values: Sequence[Value], what: str, name: str) -> list[Value]:
     chosen = [value for value in values if name in ("", value.name)]
     if name and not chosen:
-        raise InputError(f"`{option}` is {name!r}, which is not one of: {_names(values)}")
+        raise InputError(f"the {what} {name!r} is not one of: {_names(values)}")
     return chosen
 
 

@@ -49,7 +49,7 @@ def cell_atlas(
         allow_damaged: Report damaged data files and gaps in numbered shards as warnings, not errors.
     """
     verified = VerifiedDataset(dataset, manifest, allow_damaged)
-    cells = verified.locate(h5ad)
+    cells = verified.locate(h5ad, "cells", "graph")
     # Safe to cache: the hash of every verified file is part of the key, and nothing is published.
     export = export_cxg(source=cells, source_digest=verified.content_key()).set_caching_options(True)
     graph = load_graph_to_redis(

@@ -3,6 +3,7 @@ from typing import NamedTuple
 from kfp import dsl
 
 from headrace.components import export_cxg, record_manifest
+from headrace.components.require_destination import require_destination
 from headrace.pipelines._verified import VerifiedDataset
 
 
@@ -64,7 +65,7 @@ def publish_cells(
     """
     verified = VerifiedDataset(dataset, manifest, allow_damaged)
     export = export_cxg(
-        source=verified.locate(h5ad),
+        source=verified.locate(h5ad, "cells"),
         source_digest=verified.outputs["digest"],
         destination=destination,
         layout=layout,
@@ -81,7 +82,7 @@ def publish_cells(
         embeddings=embeddings,
         gene_sets=verified.locate(gene_sets, optional=True),
         modality=modality,
-    )
+    ).after(require_destination(destination=destination))
     recorded = record_manifest(dataset=destination, count_rows=False).after(export)
     return Published(
         n_obs=export.outputs["n_obs"],

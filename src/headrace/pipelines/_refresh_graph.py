@@ -36,6 +36,7 @@ def refresh_graph(
     keep_ids: bool = False,
     node_types: list[str] = [],  # noqa: B006 (kfp only writes it into the YAML)
     update: bool = False,
+    model_input: str = "",
 ) -> Refreshed:
     """Verifies a dataset, checks that a model fits its node features, and reloads or updates the graph.
 
@@ -60,28 +61,29 @@ def refresh_graph(
         node_types: The node types of the sources and of the targets, such as ["user", "movie"].
         update: Add the edges and store the feature rows in the live graph, instead of replacing it. Then
             edges may be empty, and undirected, remap_ids and num_buckets are taken from the live graph.
+        model_input: The one input of the model to check, or INPUT=FEATURE to name its feature too. By default
+            inputs and features are paired by name.
     """
     verified = VerifiedDataset(dataset, manifest, allow_damaged)
     features = verified.locate(node_features, optional=True)
-    fits = check_model_features(node_features=features, model=model, remap_ids=remap_ids, token=token)
-    shared = {
-        "redis_url": redis_url,
-        "node_features": features,
-        "edge_features": verified.locate(edge_features, optional=True),
-        "node_types": node_types,
-        "namespace": namespace,
-        "password": password,
-    }
+    fit = {"node_features": features, "model": model, "model_input": model_input, "token": token}
+    graph = {"redis_url": redis_url, "node_types": node_types, "namespace": namespace, "password": password}
+    files = {"node_features": features, "edge_features": verified.locate(edge_features, optional=True)}
     with dsl.If(update == True, name="update"):  # noqa: E712
-        updated = update_graph(edges=verified.locate(edges, optional=True), **shared).after(fits)
+        added = verified.locate(edges, "graph", optional=True)
+        fits = check_model_features(edges=added, **fit, **graph)
+        updated = update_graph(edges=added, **files, **graph).after(fits)
     with dsl.Else(name="reload"):
+        whole = verified.locate(edges, "graph")
+        fits = check_model_features(edges=whole, remap_ids=remap_ids, **fit)
         loaded = load_graph_to_redis(
-            edges=verified.locate(edges),
+            edges=whole,
             undirected=undirected,
             remap_ids=remap_ids,
             num_buckets=num_buckets,
             keep_ids=keep_ids,
-            **shared,
+            **files,
+            **graph,
         ).after(fits)
 
     def either(name: str) -> Any:

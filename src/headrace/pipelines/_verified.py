@@ -19,10 +19,20 @@ class VerifiedDataset:
         self.gate = gate(passed=self.outputs["passed"], message=self.outputs["message"])
         self._dataset = dataset
 
-    def locate(self, path: str, *, optional: bool = False) -> Any:
-        """Returns the location of `path`, which exists only once the gate has opened."""
+    def locate(self, path: str, *read_as: str, optional: bool = False) -> Any:
+        """Returns the location of `path`, which exists only once the gate has opened.
+
+        `read_as` is "graph" or "cells" for a file that may name others, which must be verified too.
+        """
         findings = self.outputs["findings"]
-        task = locate_file(dataset=self._dataset, path=path, findings=findings, optional=optional, pin=True)
+        task = locate_file(
+            dataset=self._dataset,
+            path=path,
+            findings=findings,
+            optional=optional,
+            pin=True,
+            read_as=list(read_as),
+        )
         return task.after(self.gate).output
 
     def content_key(self) -> Any:

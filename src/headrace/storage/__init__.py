@@ -11,7 +11,7 @@ from headrace.storage.locations import beside as beside
 from headrace.storage.locations import can_list, display, join, local_path, name_of
 from headrace.storage.model import Entry, FolderKind
 from headrace.storage.opening import open
-from headrace.storage.pinned_locations import hold_pin, with_pin
+from headrace.storage.pinned_locations import hold_pin, pinned_together, with_pin
 from headrace.storage.publishing import check_destination, publish_file, publish_folder
 from headrace.storage.ranges import RangedReader
 from headrace.storage.reading import (
@@ -24,7 +24,7 @@ from headrace.storage.reading import (
     stat,
 )
 from headrace.storage.temporary import scratch
-from headrace.storage.tracking.pins import check_inputs, pin_listed, pin_path, pinned
+from headrace.storage.tracking.pins import check_inputs, holds_verified, pin_listed, pin_path, pinned
 from headrace.storage.tracking.read_log import READ_LOG as READ_LOG
 from headrace.storage.tracking.read_log import noted_reads as noted_reads
 

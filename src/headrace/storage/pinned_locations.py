@@ -1,7 +1,11 @@
-"""Carries a pin from one task to the next, as `LOCATION#pinned=STATE`."""
+"""Carries a pin from one task to the next, as `LOCATION#pinned=STATE`.
+
+The pinned locations of the files that it names may follow, each after a space.
+"""
 
 import hashlib
 import re
+from collections.abc import Iterable
 
 from headrace.errors import ChangedError, NotFoundError
 from headrace.storage.junk import is_junk, is_scratch
@@ -9,7 +13,7 @@ from headrace.storage.locations import can_list, display
 from headrace.storage.reading import is_folder, list_folder, stat
 from headrace.storage.tracking.pins import require
 
-_PINNED = re.compile(r"(?s)(.+)#pinned=([0-9a-f]{32})")
+_PINNED = re.compile(r"(?s)(.+?)#pinned=([0-9a-f]{32})(?: |\Z)")
 
 
 def with_pin(location: str) -> str:
@@ -19,13 +23,22 @@ def with_pin(location: str) -> str:
     return f"{location}#pinned={_state(location)}"
 
 
+def pinned_together(first: str, others: Iterable[str]) -> str:
+    """Joins results of `with_pin` into one, which stands for `first` and holds them all."""
+    return " ".join([first, *filter(_PINNED.fullmatch, others)])
+
+
 def hold_pin(location: str) -> str:
     """Returns a location without its pin, and holds the present work to that state from start to end."""
-    found = _PINNED.fullmatch(location)
-    if not found:
+    if not _PINNED.fullmatch(location):
         return location
-    plain, state = found.groups()
+    pins: list[tuple[str, str]] = _PINNED.findall(location)
+    for plain, state in pins:
+        _hold(plain, state)
+    return pins[0][0]
 
+
+def _hold(plain: str, state: str) -> None:
     def check() -> None:
         try:
             same = _state(plain) == state
@@ -36,7 +49,6 @@ def hold_pin(location: str) -> str:
 
     check()
     require(plain, check)
-    return plain
 
 
 def _state(location: str) -> str:

@@ -220,6 +220,14 @@ def test_a_seed_date_that_the_graphs_unit_cannot_count_is_refused(redis_server, 
                 graph.sample([1], [1], times=np.datetime64(date))
 
 
+def test_the_earliest_timestamp_of_pandas_is_before_every_edge(redis_server, write):
+    write("src,dst,at\na,b,2020-01-01\n", "t.csv")
+    load_graph(write("edges: [{type: [n, to, n], file: t.csv, time: at}]", "graph.yaml"), redis_server.url)
+    ends = np.array([-(2**63) + 1, 2**63 - 1], "datetime64[ns]")
+    with RedisGraph(redis_server.url) as graph:
+        assert graph.sample_predecessors([1, 1], 1, times=ends).degrees.tolist() == [0, 1]
+
+
 def test_the_features_of_a_graph_with_one_type_keep_their_columns_and_categories(redis_server, write):
     write("src,dst,id,age,kind\na,b,a,30,new\nb,a,b,40,old\n", "t.csv")
     table = "file: t.csv, features: {x: [age], y: kind}"

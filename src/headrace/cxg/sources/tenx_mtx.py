@@ -28,6 +28,7 @@ from headrace.formats.text import decode
 from headrace.progress import progress
 from headrace.storage.junk import is_junk
 
+BARCODES, FEATURES = ("barcodes",), ("features", "genes")
 # GEO puts the sample's name before each of the three files.
 _MATRIX = re.compile(r"(.*?)(matrix)?\.mtx(\.gz)?")
 _BANNER = re.compile(rb"%%matrixmarket\s+matrix\s+coordinate\s+(integer|real|double)\s+general\s*")
@@ -56,8 +57,8 @@ def read_cells(candidate: Candidate, options: Options, changes: list[Change]) ->
     if len(found) > 1:
         inner = [path.relative_to(candidate.path).as_posix() for path in found]
         raise InputError(f"{name} holds several matrices, {listing(inner)}: pass one of them")
-    barcodes = [row[0] for row in _companion(found[0], ("barcodes",), name)]
-    rows = _companion(found[0], ("features", "genes"), name)
+    barcodes = [row[0] for row in _companion(found[0], BARCODES, name)]
+    rows = _companion(found[0], FEATURES, name)
     features = {"id": [row[0] for row in rows], "name": [row[:2][-1] for row in rows]}
     if all(len(row) > 2 for row in rows):
         features["feature_type"] = [row[2] for row in rows]
@@ -68,16 +69,21 @@ def read_cells(candidate: Candidate, options: Options, changes: list[Change]) ->
     return tenx_source(name, lines, entries.dtype, barcodes, features, options.modality, changes)
 
 
-def _companion(matrix: Path, stems: tuple[str, ...], name: str) -> list[list[str]]:
+def companion_of(matrix: Path, stems: tuple[str, ...]) -> Path:
+    """Returns the table beside a matrix, or its usual path if there is none."""
     prefix = found[1] if (found := _MATRIX.fullmatch(matrix.name)) else ""
-    for path in (matrix.with_name(f"{prefix}{stem}.tsv{end}") for stem in stems for end in (".gz", "")):
-        if path.is_file():
-            lines = decode(read_bytes(str(path)), errors="backslashreplace").splitlines()
-            return [line.split("\t") for line in lines if line.strip()]
-    raise InputError(
-        f"{name} is a Matrix Market matrix with no {prefix}{stems[0]}.tsv beside it. "
-        "Pass the folder that contains the matrix, the features and the barcodes"
-    )
+    paths = [matrix.with_name(f"{prefix}{stem}.tsv{end}") for stem in stems for end in (".gz", "")]
+    return next(filter(Path.is_file, paths), paths[1])
+
+
+def _companion(matrix: Path, stems: tuple[str, ...], name: str) -> list[list[str]]:
+    if not (path := companion_of(matrix, stems)).is_file():
+        raise InputError(
+            f"{name} is a Matrix Market matrix with no {path.name} beside it. "
+            "Pass the folder that contains the matrix, the features and the barcodes"
+        )
+    lines = decode(read_bytes(str(path)), errors="backslashreplace").splitlines()
+    return [line.split("\t") for line in lines if line.strip()]
 
 
 class _Entries:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -137,13 +137,24 @@ def schema_in(files: Sequence[Shard]) -> bytes | None:
     if files[0].relative or files[0].path.is_dir():
         return None
     with files[0].path.open("rb") as file:
-        head = file.read(2**16)
-        named = files[0].name.lower().endswith((".yaml", ".yml"))
-        if not (named or re.search(_SCHEMA_START, decode(head, "replace"))):
-            return None
-        document = head + file.read(MAX_SCHEMA_BYTES)
+        return _schema(file, files[0].name)
+
+
+def schema_at(location: str) -> bytes | None:
+    """Like `schema_in`, but does not download an edge list to see that it is one."""
+    if storage.is_folder(location):
+        return None
+    with storage.open_stream(location) as file:
+        return _schema(file, storage.display(location))
+
+
+def _schema(file: BinaryIO, name: str) -> bytes | None:
+    head = file.read(2**16)
+    if not (name.lower().endswith((".yaml", ".yml")) or re.search(_SCHEMA_START, decode(head, "replace"))):
+        return None
+    document = head + file.read(MAX_SCHEMA_BYTES)
     if len(document) > MAX_SCHEMA_BYTES:
-        raise InputError(f"{files[0].name} is too large for a schema document: the most is 4 MiB")
+        raise InputError(f"{name} is too large for a schema document: the most is 4 MiB")
     return document
 
 

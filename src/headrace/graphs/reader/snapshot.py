@@ -209,12 +209,8 @@ class Snapshot:
                     "be drawn: keep the times in int64 or float64"
                 )
         if times.dtype.kind == "M":
-            seconds = np.abs(times.astype("datetime64[s]").astype(np.int64))
-            if len(outside := times[seconds + 1 > 2**63 * NANOSECONDS[unit] / 10**9]):
-                raise InputError(f"the graph's times count {unit!r} in int64, which cannot hold {outside[0]}")
-            whole = times.astype(f"datetime64[{unit}]")
-            rest = (times - whole) / np.timedelta64(NANOSECONDS[unit], "ns") if stored == "float64" else 0
-            times = np.asarray(whole.astype(np.int64) + rest)
+            whole, fraction = _counted_in(times, unit)
+            times = np.asarray(whole + fraction if stored == "float64" else whole)
         if times.dtype.kind == "f" and stored == "int64":
             times = np.floor(times.astype(np.float64)).clip(-(2.0**63), 2.0**63 - 1024)
         if times.dtype.kind == "u":
@@ -278,3 +274,20 @@ def _kind_of(owner: NodeFields | EdgeFields) -> str:
 def _require_index(relation: EdgeFields, index: Index) -> None:
     if index not in relation.indexes:
         raise InputError(f"the graph was loaded without the {index!r} index: add it to `indexes`")
+
+
+def _counted_in(dates: Array, unit: str) -> tuple[Array, Array | float]:
+    """Returns the whole units since 1970 and the fraction that is left.
+
+    NumPy's own casts wrap round or raise at the ends of their range, even towards a coarser unit.
+    """
+    own = np.datetime_data(dates.dtype)[0]
+    own = "ns" if own in ("ps", "fs", "as") else own
+    counts, size = dates.astype(f"datetime64[{own}]").astype(np.int64), NANOSECONDS[unit]
+    step = int(np.ones(1, f"timedelta64[{own}]").astype("timedelta64[ns]").astype(np.int64)[0])
+    if step <= size:
+        whole, rest = np.divmod(counts, size // step)
+        return whole, rest / (size // step)
+    if len(outside := dates[(np.abs(counts) + 1.0) * (step / size) >= 2.0**63]):
+        raise InputError(f"the graph's times count {unit!r} in int64, which cannot hold {outside[0]}")
+    return dates.astype(f"datetime64[{unit}]").astype(np.int64), 0.0

@@ -114,7 +114,7 @@ def _update(
 ) -> UpdateResult:
     """Without `swap` it is a dry run."""
     before = _updatable(client, keys)
-    live, change = Snapshot(client, keys, before), _read(given, before, remarks)
+    live, change = Snapshot(client, keys, before), read_update(given, before, remarks)
     digest = change_digest(change, given.num_nodes)
     if digest == before.last_update:
         remarks.note("This update is the same as the last one that was applied, so it is skipped.")
@@ -163,7 +163,7 @@ def _updatable(client: Client, keys: Keys) -> Receipt:
     return state.manifest
 
 
-def _read(given: Input, before: Receipt, remarks: Remarks) -> TypedGraph:
+def read_update(given: Input, before: Receipt, remarks: Remarks) -> TypedGraph:
     types, relations = types_in(before)
     live = Live(
         {name: kind.features for name, kind in types.items()},

@@ -124,6 +124,11 @@ def require(location: str, check: Callable[[], None]) -> None:
         pins.required[_key(location)] = check
 
 
+def holds_verified() -> bool:
+    """Says whether the present work was given an input that an earlier task verified and pinned."""
+    return any(pins.required for pins in _active())
+
+
 def pin_path(path: str | os.PathLike[str]) -> None:
     """Pins a local file or folder that is about to be read without storage. `local_copy` calls this."""
     name = os.path.abspath(path)

@@ -125,7 +125,7 @@ def in_seconds(dates: Array) -> Array:
 
 def _step(dates: Array) -> int:
     """Returns the nanoseconds in the unit that the dates count."""
-    return int(np.timedelta64(1, np.datetime_data(dates.dtype)[0]) // np.timedelta64(1, "ns"))
+    return {"D": 86_400 * 10**9, **NANOSECONDS}[np.datetime_data(dates.dtype)[0]]
 
 
 def _are_whole(dates: Array, unit: str) -> bool:

@@ -99,12 +99,22 @@ def read_typed_change(
     return TypedGraph(nodes, edges, unit)
 
 
+def read_node_features(
+    document: bytes, location: str, budget: Budget, remarks: Remarks
+) -> dict[str, Mapping[str, FeatureRows]]:
+    """Returns the features of each node type that has a table, without reading any edges."""
+    of_nodes = _read_tables(document, location, {}, budget, remarks, with_edges=False)[1]
+    return {name: own.features for name, own in of_nodes.items()}
+
+
 def _read_tables(
-    document: bytes, location: str, live: _Live, budget: Budget, remarks: Remarks
+    document: bytes, location: str, live: _Live, budget: Budget, remarks: Remarks, *, with_edges: bool = True
 ) -> tuple[Schema, dict[str, _Read], dict[EdgeType, _Read]]:
     """Checks the document, and every file's columns, before it reads any rows."""
     mistakes = Mistakes(storage.display(location))
     schema = parse_schema(document, mistakes)
+    if not with_edges:
+        schema.edges.clear()
     with ExitStack() as stack:
 
         def entry_of(table: TableSpec, *required: str) -> Entry | None:
