@@ -23,6 +23,19 @@ def features_of(write):
     return features_of
 
 
+def test_shards_in_different_units_of_time_are_joined_only_where_no_date_wraps_round(features_of, tmp_path):
+    def seen(last):
+        (folder := tmp_path / "shards").mkdir(exist_ok=True)
+        for node, (day, unit) in enumerate([("1970-01-01", "ns"), ("1970-01-01", "ns"), (last, "us")]):
+            table = pa.table({"id": [node], "seen": np.array([day], f"datetime64[{unit}]")})
+            pq.write_table(table, folder / f"part-{node}.parquet")
+        return features_of(folder)["seen"][:].tolist()
+
+    assert seen("1970-01-02") == [0, 0, 86_400 * 10**9]
+    with pytest.raises(InputError, match="'ns', which cannot hold 9999-12-31"):
+        seen("9999-12-31")
+
+
 def test_an_anndata_zarr_gives_edges_and_features_that_are_matched_by_obs_name(write, tmp_path):
     data = anndata.AnnData(obs=pd.DataFrame(index=["c", "a", "b"]), obsm={"X_pca": np.array(X)})
     data.obsp["connectivities"] = sparse.csr_matrix(([1.0, 1.0], ([0, 2], [1, 0])), (3, 3))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from headrace.errors import InputError
 from headrace.graphs.inputs.disk_rows import LazyRows, ScratchFile, copied
 from headrace.graphs.inputs.memory import Budget
 from headrace.graphs.model import Array, FeatureRows
@@ -93,7 +94,21 @@ class Column:
         return self.rows(dtype) if self._file else copied(self.rows(dtype), budget, what)
 
     def _read(self, dtype: np.dtype[Any], start: int, stop: int) -> Array:
-        return np.concatenate(list(self.parts(start, stop)), dtype=dtype, casting="unsafe")
+        parts = list(self.parts(start, stop))
+        for part in parts:
+            if part.dtype.kind == dtype.kind == "M" and part.dtype != dtype:
+                _require_reach(part, dtype)
+        return np.concatenate(parts, dtype=dtype, casting="unsafe")
+
+
+def _require_reach(dates: Array, finer: np.dtype[Any]) -> None:
+    """Shards may count time in different units, and NumPy's cast to the finest wraps round or raises."""
+    factor = int(np.ones(1, np.int64).view(dates.dtype).astype(finer).view(np.int64)[0])
+    if len(outside := dates[np.abs(dates.view(np.int64)) > (2**63 - 1) // factor]):
+        raise InputError(
+            f"some shards count time in {np.datetime_data(finer)[0]!r}, which cannot hold {outside[0]} of "
+            "another: save them all in one unit"
+        )
 
 
 def side_by_side(columns: Sequence[FeatureRows], dtype: np.dtype[Any]) -> FeatureRows:
