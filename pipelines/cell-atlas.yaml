@@ -15,6 +15,7 @@
 # Outputs:
 #    cxg: system.Dataset
 #    digest: str
+#    export_report: system.HTML
 #    findings: system.Artifact
 #    header: system.Model
 #    n_obs: int
@@ -871,6 +872,10 @@ root:
           artifactSelectors:
           - outputArtifactKey: cxg
             producerSubtask: export-cxg
+        export_report:
+          artifactSelectors:
+          - outputArtifactKey: report
+            producerSubtask: export-cxg
         findings:
           artifactSelectors:
           - outputArtifactKey: findings
@@ -1048,7 +1053,7 @@ root:
                 - cells
                 - graph
         taskInfo:
-          name: locate-file
+          name: locate h5ad
       verify-dataset:
         cachingOptions: {}
         componentRef:
@@ -1115,6 +1120,10 @@ root:
       cxg:
         artifactType:
           schemaTitle: system.Dataset
+          schemaVersion: 0.0.1
+      export_report:
+        artifactType:
+          schemaTitle: system.HTML
           schemaVersion: 0.0.1
       findings:
         artifactType:

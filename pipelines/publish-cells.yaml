@@ -25,6 +25,7 @@
 # Outputs:
 #    cxg_manifest: system.Artifact
 #    digest: str
+#    export_report: system.HTML
 #    findings: system.Artifact
 #    n_obs: int
 #    n_var: int
@@ -819,6 +820,10 @@ root:
           artifactSelectors:
           - outputArtifactKey: manifest
             producerSubtask: record-manifest
+        export_report:
+          artifactSelectors:
+          - outputArtifactKey: report
+            producerSubtask: export-cxg
         findings:
           artifactSelectors:
           - outputArtifactKey: findings
@@ -944,7 +949,7 @@ root:
                 constant:
                 - cells
         taskInfo:
-          name: locate-file
+          name: locate h5ad
       locate-file-2:
         cachingOptions: {}
         componentRef:
@@ -973,7 +978,7 @@ root:
               runtimeValue:
                 constant: []
         taskInfo:
-          name: locate-file-2
+          name: locate obs
       locate-file-3:
         cachingOptions: {}
         componentRef:
@@ -1002,7 +1007,7 @@ root:
               runtimeValue:
                 constant: []
         taskInfo:
-          name: locate-file-3
+          name: locate gene_sets
       record-manifest:
         cachingOptions: {}
         componentRef:
@@ -1158,6 +1163,10 @@ root:
       cxg_manifest:
         artifactType:
           schemaTitle: system.Artifact
+          schemaVersion: 0.0.1
+      export_report:
+        artifactType:
+          schemaTitle: system.HTML
           schemaVersion: 0.0.1
       findings:
         artifactType:

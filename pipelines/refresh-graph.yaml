@@ -312,7 +312,7 @@ components:
                   constant:
                   - graph
           taskInfo:
-            name: locate-file-3
+            name: locate edges
         update-graph:
           cachingOptions: {}
           componentRef:
@@ -507,7 +507,7 @@ components:
                   constant:
                   - graph
           taskInfo:
-            name: locate-file-4
+            name: locate edges
     inputDefinitions:
       artifacts:
         pipelinechannel--verify-dataset-findings:
@@ -1809,7 +1809,7 @@ root:
               runtimeValue:
                 constant: []
         taskInfo:
-          name: locate-file
+          name: locate node_features
       locate-file-2:
         cachingOptions: {}
         componentRef:
@@ -1838,7 +1838,7 @@ root:
               runtimeValue:
                 constant: []
         taskInfo:
-          name: locate-file-2
+          name: locate edge_features
       verify-dataset:
         cachingOptions: {}
         componentRef:

@@ -11,6 +11,7 @@ from google.protobuf import json_format
 from kfp.pipeline_spec import pipeline_spec_pb2
 
 from headrace.ir.parse import read_plan
+from headrace.ir.plan import Dag
 from headrace.ir.rules.kubeflow import kubeflow_problems
 from headrace.ir.rules.vertex import vertex_problems
 from tests.support.commands import ROOT
@@ -104,3 +105,17 @@ def test_each_component_loads_with_only_kfp_as_its_readme_says():
     lines = subprocess.check_output([sys.executable, "-c", USER], cwd=ROOT, text=True).splitlines()
     assert sorted(lines) == [f"{path.parent.name} False" for path in COMPONENTS]
     assert len(lines) == 14
+
+
+def test_steps_and_branches_are_shown_by_what_they_are_for_and_keep_their_names():
+    def titles(pipeline):
+        def walk(dag):
+            for task in dag.tasks:
+                yield task.name, task.display_name
+                if isinstance(task.step.body, Dag):
+                    yield from walk(task.step.body)
+
+        return dict(walk(read_plan((ROOT / f"pipelines/{pipeline}.yaml").read_text(), "it").root.body))
+
+    assert titles("publish-cells")["locate-file-2"] == "locate obs"
+    assert titles("refresh-graph")["condition-2"] == "update"

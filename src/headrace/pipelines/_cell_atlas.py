@@ -19,6 +19,7 @@ class Atlas(NamedTuple):
     receipt: dsl.Artifact
     header: dsl.Model
     summary: dsl.Artifact
+    export_report: dsl.HTML
 
 
 @dsl.pipeline(name="cell-atlas")
@@ -69,4 +70,5 @@ def cell_atlas(
         receipt=graph.outputs["receipt"],
         header=header.outputs["header"],
         summary=header.outputs["summary"],
+        export_report=export.outputs["report"],
     )

@@ -14,6 +14,7 @@ class Published(NamedTuple):
     findings: dsl.Artifact
     verification_report: dsl.HTML
     cxg_manifest: dsl.Artifact
+    export_report: dsl.HTML
 
 
 @dsl.pipeline(name="publish-cells")
@@ -91,4 +92,5 @@ def publish_cells(
         findings=verified.outputs["findings"],
         verification_report=verified.outputs["report"],
         cxg_manifest=recorded.outputs["manifest"],
+        export_report=export.outputs["report"],
     )

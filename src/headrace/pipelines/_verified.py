@@ -19,8 +19,8 @@ class VerifiedDataset:
         self.gate = gate(passed=self.outputs["passed"], message=self.outputs["message"])
         self._dataset = dataset
 
-    def locate(self, path: str, *read_as: str, optional: bool = False) -> Any:
-        """Returns the location of `path`, which exists only once the gate has opened.
+    def locate(self, path: Any, *read_as: str, optional: bool = False) -> Any:
+        """Returns the location that the parameter `path` names, which exists only once the gate has opened.
 
         `read_as` is "graph" or "cells" for a file that may name others, which must be verified too.
         """
@@ -33,7 +33,7 @@ class VerifiedDataset:
             pin=True,
             read_as=list(read_as),
         )
-        return task.after(self.gate).output
+        return task.set_display_name(f"locate {path.name}").after(self.gate).output
 
     def content_key(self) -> Any:
         """Returns text for a cache key. The output `digest` will not do, since it may be empty."""
