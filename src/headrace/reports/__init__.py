@@ -25,6 +25,7 @@ from headrace.reports.model import (
     Section,
     Status,
     Table,
+    text_of,
 )
 from headrace.reports.report import Report, page_of
 from headrace.reports.text import render_text

@@ -26,8 +26,8 @@ from headrace.reports import (
     Table,
     Timeline,
     render_html,
+    text_of,
 )
-from headrace.reports.model import text_of
 
 _LOG_LINES = 15
 _MOST_DETAILS = 2000
