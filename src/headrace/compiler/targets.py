@@ -136,7 +136,7 @@ def check_rules(text: str, name: str, target: Target, parameters: Mapping[str, A
 
 
 def our_containers(spec: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    for label, executor in spec.get("deploymentSpec", {}).get("executors", {}).items():
+    for label, executor in sorted(spec.get("deploymentSpec", {}).get("executors", {}).items()):
         if is_ours(executor.get("container", {}).get("command", ())):
             yield label, executor["container"]
 
