@@ -6,7 +6,6 @@ from kfp import dsl
 
 from headrace import component, testing
 from headrace.compiler.targets import compile_text
-from headrace.local.resume.versions import digest_of
 
 WRITTEN = {"z": 1, "é": 2, "a": [{"y": 1, "x": 2, "w": 3}], "2": 4, "Z": 5, "10": 6}
 SORTED = '{"10": 6, "2": 4, "Z": 5, "a": [{"w": 3, "x": 2, "y": 1}], "z": 1, "\\u00e9": 2}'
@@ -60,12 +59,8 @@ def test_the_comment_that_opens_the_yaml_has_that_order():
     assert f"listed: list [Default: [{shown}]]\n" in text
 
 
-def test_a_stored_key_of_an_unsorted_dict_still_matches_and_another_value_does_not(project):
+def test_a_changed_value_inside_a_dict_runs_the_task_again(project):
     project.define("@component\ndef use(rules: dict): pass", f"use(rules={WRITTEN})")
-    file = project.run().folder / "tasks/use/task.json"
-    record = json.loads(file.read_text())
-    record["inputs"]["parameters"]["rules"], record["key"]["parameter rules"] = WRITTEN, digest_of(WRITTEN)
-    file.write_text(json.dumps(record))
-    assert project.resume().ran == {}
+    project.run()
     project.edit("flow.py", "'z': 1", "'z': 7")
     assert project.resume().ran == {"use": "parameter rules changed"}

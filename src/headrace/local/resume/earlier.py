@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from headrace import storage
 from headrace.errors import InputError, NotFoundError
-from headrace.local.resume.keys import disregard_key_order
 from headrace.local.run_folder import INDEX, RUNS
 from headrace.local.run_record import RUN_FILE, TASK_FILE, TaskRecord, read_run, read_task
 from headrace.progress import warn
@@ -35,7 +34,6 @@ class EarlierRun:
             except InputError as error:
                 warn(f"{error}. That task counts as not run.")
             else:
-                disregard_key_order(task.record, self.record.folder)
                 self.tasks[task.record.name] = task
                 self._rounds[_call_of(task.record)].append(task)
         self._claims: dict[str, object] = {}

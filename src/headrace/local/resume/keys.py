@@ -25,7 +25,6 @@ from headrace.local.resume.versions import (
     changed_while_running,
     digest_of,
 )
-from headrace.local.run_record import TaskRecord
 from headrace.phrases import first_few
 from headrace.secrets import Secret, redact
 
@@ -122,21 +121,9 @@ class Keys:
         return [version, self._digest([place, stored.schema, stored.metadata])]
 
     def _digest(self, value: Any) -> str:
-        return _digest_in(str(self._run), value)
-
-
-def _digest_in(run: str, value: Any) -> str:
-    value = moved(value, {run: "\0run"})
-    secret = any(redact(text) != text for text in texts_in(value))
-    return slow_digest(digest_of(value)) if secret else digest_of(value)
-
-
-def disregard_key_order(record: TaskRecord, run: str) -> None:
-    """A stored key may hold the digest of a dict that was not sorted first. `run` is where it was written."""
-    for name, value in record.inputs.parameters.items():
-        part = f"parameter {name}"
-        if isinstance(value, dict | list) and record.key.get(part) == _digest_in(run, value):
-            record.key[part] = _digest_in(run, sorted_keys(value))
+        value = moved(value, {str(self._run): "\0run"})
+        secret = any(redact(text) != text for text in texts_in(value))
+        return slow_digest(digest_of(value)) if secret else digest_of(value)
 
 
 def _is_path(text: str) -> bool:
