@@ -84,14 +84,7 @@ def warn_of_changes(
         remarks.warn(
             f"Times were in the unit {live.time_unit!r}, and are now {receipt.time_unit or 'as given'}."
         )
-    (old_types, old_relations), (types, relations) = types_in(live), types_in(receipt)
-    pairs: list[tuple[str, str, NodeType | Relation, NodeType | Relation | None]] = []
-    pairs += [(name, "node", old, _counterpart(name, old_types, types)) for name, old in old_types.items()]
-    pairs += [
-        (" ".join(key).strip(), "edge", old, _counterpart(key, old_relations, relations))
-        for key, old in old_relations.items()
-    ]
-    for owner, kind, old, new in pairs:
+    for owner, kind, old, new in _counterparts(live, receipt):
         whose = f" of {owner!r}" if owner else ""
         if old.count and not (new and new.count):
             lost = f"The live graph has {counted(old.count, kind)}{whose or ' without a type' * (not new)}"
@@ -183,6 +176,29 @@ def _live_ids(client: Client, keys: Keys, live: Receipt) -> dict[str, pa.Array] 
     if hex_sum(sum(id_sum(name, 0, ids) for name, ids in found.items())) != live.id_digest:
         return None
     return {name: ids.cast(pa.large_string()) for name, ids in found.items()}
+
+
+def changed_meanings(old: Receipt, new: Receipt) -> Iterator[str]:
+    """Describes each feature of both graphs whose columns, categories or unit of time are not the same."""
+    for owner, _, before, after in _counterparts(old, new):
+        features = after.features if after else {}
+        labelled = {
+            name: own
+            for name, own in before.features.items()
+            if name in features and (own.columns or own.categories or own.unit)
+        }
+        yield from _feature_changes(labelled, features, "The feature {!r}", f" of {owner!r}" if owner else "")
+
+
+def _counterparts(
+    live: Receipt, receipt: Receipt
+) -> Iterator[tuple[str, str, NodeType | Relation, NodeType | Relation | None]]:
+    """Yields the name and kind of each live type and relation, itself, and what replaces it."""
+    (old_types, old_relations), (types, relations) = types_in(live), types_in(receipt)
+    for name, kind in old_types.items():
+        yield name, "node", kind, _counterpart(name, old_types, types)
+    for key, relation in old_relations.items():
+        yield " ".join(key).strip(), "edge", relation, _counterpart(key, old_relations, relations)
 
 
 def _feature_changes(

@@ -243,6 +243,15 @@ def test_an_epoch_reads_one_generation_and_the_next_reads_the_new_one(redis_serv
     assert [np.array_equal(batch.x, other.x[batch.n_id]) for batch in loader] == [True] * 12
 
 
+def test_an_epoch_is_refused_once_a_label_s_number_means_another_category(rated):
+    loader = NeighborLoader(rated("a,b,1,good b,a,2,poor"), [-1])
+    rated("a,b,3,bad", update_graph)
+    assert len(list(loader)) == 2
+    rated("a,b,1,good b,a,2,poor a,b,3,bad")
+    with pytest.raises(ChangedError, match="'good' moves from 0 to 1"):
+        iter(loader)
+
+
 def test_an_epoch_is_refused_once_the_seeds_mean_other_nodes(redis_server, write):
     load_graph(write("b c\nc d\n"), redis_server.url, remap_ids=True)
     loader = NeighborLoader(redis_server.url, [2])

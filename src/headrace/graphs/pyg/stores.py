@@ -12,6 +12,7 @@ from headrace.graphs.model import Array, EdgeType
 from headrace.graphs.reader.redis_graph import RedisGraph
 from headrace.graphs.reader.snapshot import RelationName, Snapshot
 from headrace.graphs.redis.layout.receipt import Receipt
+from headrace.graphs.reload import changed_meanings
 
 T = TypeVar("T")
 
@@ -59,6 +60,11 @@ class Backend:
             raise ChangedError(
                 f"generation {old.generation} was replaced by {new.generation}, which has other node "
                 "numbers, relations or times, so the seeds may mean something else: make a new loader"
+            )
+        if change := next(changed_meanings(old, new), None):
+            raise ChangedError(
+                f"generation {old.generation} was replaced by {new.generation}, whose values a model would "
+                f"misread. {change} Make a new loader"
             )
         self._reader.close()
         self._reader = live
