@@ -12,7 +12,6 @@ import atexit
 import dataclasses
 import json
 import os
-import shutil
 import signal
 import sys
 from collections.abc import Mapping
@@ -61,18 +60,18 @@ def run(component: Any, /, **inputs: Any) -> Result:
         if has_default and port.value.nullable and name in inputs and inputs[name] is None:
             warn(f"{name}: an engine cannot tell None from unset, so the default {port.default!r} is used")
     out = Path(kept).absolute() if kept else folder / "artifacts"
-    names = [name for name, port in interface.outputs.items() if port.role == "artifact"]
-    # What an earlier run left in `out` must not pass for an output of this one.
-    taken = [name for name in names if (out / name).exists()]
-    paths = {name: (folder / "artifacts" if name in taken else out) / name for name in names}
-    try:
-        return run_here(component, inputs, paths, folder)
-    finally:
-        for name in taken:
-            if paths[name].is_dir():
-                shutil.copytree(paths[name], out / name, dirs_exist_ok=True)
-            elif paths[name].exists():
-                shutil.copyfile(paths[name], out / name)
+    paths = {name: out / name for name, port in interface.outputs.items() if port.role == "artifact"}
+    earlier = {name: times for name, path in paths.items() if (times := _change_times(path))}
+    result = run_here(component, inputs, paths, folder)
+    for name, times in earlier.items():
+        if _change_times(paths[name]) == times:
+            warn(f"{name}: {paths[name]} was there before, and this run did not write it")
+    return result
+
+
+def _change_times(output: Path) -> dict[Path, tuple[int, int]]:
+    files = {path: path.stat() for path in (output, *output.rglob("*")) if path.is_file()}
+    return {path: (status.st_mtime_ns, status.st_ctime_ns) for path, status in files.items()}
 
 
 class PipelineResult(NamedTuple):

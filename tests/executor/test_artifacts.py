@@ -275,9 +275,10 @@ def test_the_test_helper_takes_no_earlier_output_for_a_new_one_and_no_none_for_a
             Path(table.path).write_text(text)
 
     testing.run(write, out=tmp_path)
-    with pytest.raises(OutputError, match="wrote no file"):
-        testing.run(write, text="", out=tmp_path)
+    os.utime(tmp_path / "table", (0, 0))
     table = testing.run(write, text="new", out=tmp_path).artifacts["table"]
-    assert Path(table.path).read_text() == (tmp_path / "table").read_text() == "new"
+    assert (table.path, Path(table.path).read_text(), caplog.text) == (str(tmp_path / "table"), "new", "")
+    testing.run(write, text="", out=tmp_path)
+    assert "was there before, and this run did not write it" in caplog.text
     testing.run(write, text=None)
     assert "cannot tell None from unset" in caplog.text
