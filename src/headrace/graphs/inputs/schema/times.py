@@ -36,6 +36,8 @@ def times_of(column: pa.Array, batch: Batch, *, decimal_comma: bool, what: str =
 def _from_text(column: pa.Array, batch: Batch, what: str, first: int = 0) -> Array:
     for text in _spellings(column):
         for kind in _TIMESTAMPS:
+            if kind.unit == "ns" and not _fits_nanoseconds(text):
+                continue
             with suppress(pa.ArrowInvalid):
                 return np.asarray(text.cast(kind).cast(pa.timestamp(kind.unit)))
     if len(column) == 1:
@@ -52,6 +54,12 @@ def _from_text(column: pa.Array, batch: Batch, what: str, first: int = 0) -> Arr
         # NumPy would let a date that nanoseconds cannot count wrap round.
         return np.concatenate([in_unit(half, "ns") for half in halves]).view("datetime64[ns]")
     return np.concatenate(halves)
+
+
+def _fits_nanoseconds(text: pa.Array) -> bool:
+    """Older releases of pyarrow let other years wrap round."""
+    ends = pc.min_max(text).as_py()
+    return bool(ends["min"] >= "1678" and ends["max"] < "2262")
 
 
 def _spellings(column: pa.Array) -> Iterator[pa.Array]:
